@@ -1,0 +1,114 @@
+package event
+
+import (
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+)
+
+// Parse reads one scalar of the field from text: its value, or one element of a list or map.
+//
+// Numbers have a decimal point and no grouping, and an int may end in ".0". A bool is true,
+// false, t, f, yes, no, 1 or 0, in any case. Bytes are base64. A timestamp is a number if the
+// field has a unit, else it has the field's layout, else it is ISO 8601.
+func (f *Field) Parse(text string) (Value, error) {
+	switch f.scalar() {
+	case String:
+		return StringValue(text), nil
+	case Int:
+		return parseInt(text)
+	case Double:
+		return parseDouble(text)
+	case Bool:
+		return parseBool(text)
+	case Bytes:
+		b, err := base64.StdEncoding.DecodeString(text)
+		if err != nil {
+			return Value{}, fmt.Errorf("%s is not base64", quote(text))
+		}
+		return BytesValue(b), nil
+	case Timestamp:
+		if f.Unit != 0 {
+			return f.Unit.parse(text)
+		}
+		return f.parseTime(text)
+	default:
+		return Value{}, fmt.Errorf("%s cannot be read from text", f.Type)
+	}
+}
+
+// quote shortens text, since a message should not grow with the input.
+func quote(text string) string {
+	const most = 60
+	if len(text) > most {
+		return fmt.Sprintf("%.*q...", most, text)
+	}
+	return strconv.Quote(text)
+}
+
+func parseInt(text string) (Value, error) {
+	whole, fraction, _ := strings.Cut(text, ".")
+	n, err := strconv.ParseInt(whole, 10, 64)
+	switch {
+	case errors.Is(err, strconv.ErrRange):
+		return Value{}, fmt.Errorf("%s does not fit in a 64-bit int", quote(text))
+	case err != nil || strings.Trim(fraction, "0") != "":
+		return Value{}, fmt.Errorf("%s is not an int", quote(text))
+	}
+	return IntValue(n), nil
+}
+
+func parseDouble(text string) (Value, error) {
+	f, err := strconv.ParseFloat(text, 64)
+	switch {
+	case errors.Is(err, strconv.ErrRange):
+		return Value{}, fmt.Errorf("%s does not fit in a double", quote(text))
+	case err != nil || strings.ContainsAny(text, "xX_"): // Go's own spellings are not data
+		return Value{}, fmt.Errorf("%s is not a number", quote(text))
+	}
+	return DoubleValue(f), nil
+}
+
+func parseBool(text string) (Value, error) {
+	switch strings.ToLower(text) {
+	case "true", "t", "yes", "1":
+		return BoolValue(true), nil
+	case "false", "f", "no", "0":
+		return BoolValue(false), nil
+	}
+	return Value{}, fmt.Errorf("%s is not true or false", quote(text))
+}
+
+// maxExactInt is the size up to which a double holds every int.
+const maxExactInt = 1 << 53
+
+// fromInt converts a Go integer to a scalar of the field.
+func (f *Field) fromInt(n int64) (Value, error) {
+	switch f.scalar() {
+	case Double:
+		return DoubleValue(float64(n)), nil
+	case Timestamp:
+		return f.Unit.timestamp(n)
+	default:
+		return IntValue(n), nil
+	}
+}
+
+// fromFloat converts a Go float to a scalar of the field.
+func (f *Field) fromFloat(x float64) (Value, error) {
+	switch {
+	case f.scalar() == Double || math.IsNaN(x) || math.IsInf(x, 0):
+		return DoubleValue(x), nil
+	case f.scalar() == Timestamp:
+		// The shortest decimal is what the producer meant: 1.001 s is 1001 ms, not 1000.99….
+		return f.Unit.parse(strconv.FormatFloat(x, 'f', -1, 64))
+	case x != math.Trunc(x):
+		return Value{}, fmt.Errorf("%v is not an int", x)
+	case math.Abs(x) >= maxExactInt:
+		return Value{}, fmt.Errorf("%v came as a float, which may have lost digits of the int", x)
+	}
+	return IntValue(int64(x)), nil
+}

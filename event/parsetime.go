@@ -1,0 +1,138 @@
+package event
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+)
+
+func (u Unit) timestamp(n int64) (Value, error) {
+	switch u {
+	case UnixSeconds:
+		n = min(max(n, MinTime), MaxTime) * 1000
+	case UnixMicros:
+		n = time.UnixMicro(n).UnixMilli()
+	case UnixNanos:
+		n = time.Unix(0, n).UnixMilli()
+	}
+	if n < MinTime || n > MaxTime {
+		return Value{}, fmt.Errorf("%w: is the field's unit right?", errTimeRange)
+	}
+	return MillisValue(n), nil
+}
+
+// parse reads a number of units, flooring any fraction to a millisecond.
+func (u Unit) parse(text string) (Value, error) {
+	whole, fraction, _ := strings.Cut(text, ".")
+	n, err := strconv.ParseInt(whole, 10, 64)
+	if err != nil || strings.Trim(fraction, "0123456789") != "" {
+		return Value{}, fmt.Errorf("%s is not a Unix time in digits", quote(text))
+	}
+	if u == UnixSeconds && fraction != "" {
+		fraction += "00"
+		return UnixMillis.parse(whole + fraction[:3] + "." + fraction[3:])
+	}
+	if whole[0] == '-' && strings.Trim(fraction, "0") != "" {
+		n = min(n, n-1)
+	}
+	v, err := u.timestamp(n)
+	if err != nil {
+		return v, fmt.Errorf("%s: %w", quote(text), err)
+	}
+	return v, nil
+}
+
+func (f *Field) parseTime(text string) (Value, error) {
+	layout := cmp.Or(f.Layout, isoLayout(text))
+	t, err := time.ParseInLocation(layout, text, time.UTC)
+	switch {
+	case err != nil && f.Layout != "":
+		return Value{}, fmt.Errorf("%s is not a time in the layout %q", quote(text), layout)
+	case err != nil:
+		return Value{}, fmt.Errorf("%s is not a time such as 2025-03-10T10:00:00Z; "+
+			"for another form give the field a layout, or a type such as unix_ms", quote(text))
+	case strings.Contains(layout, "Z07") || strings.Contains(layout, "-07"):
+	case strings.Contains(layout, "MST"):
+		t, err = f.resolveAbbreviation(layout, text)
+	case f.Zone != nil && !strings.HasSuffix(layout, "Z"):
+		t, err = resolveWallClock(t, f.Zone, text)
+	}
+	if err != nil {
+		return Value{}, err
+	}
+	v := MillisValue(t.UnixMilli())
+	if err := Timestamp.Check(v); err != nil {
+		return Value{}, fmt.Errorf("%s: %w", quote(text), err)
+	}
+	return v, nil
+}
+
+// isoLayout returns the one form of ISO 8601 that text can have.
+func isoLayout(text string) string {
+	const dateLength = len(time.DateOnly)
+	if len(text) <= dateLength {
+		return time.DateOnly
+	}
+	clock, zone := text[dateLength+1:], ""
+	if i := strings.IndexAny(clock, "Z+- U"); i >= 0 {
+		clock, zone = clock[:i], clock[i:]
+	}
+	if text[dateLength] == 'T' && len(clock) >= len(time.TimeOnly) && zone == "Z" {
+		return time.RFC3339
+	}
+	layout := "2006-01-02T15:04"
+	if text[dateLength] == ' ' {
+		layout = "2006-01-02 15:04"
+	}
+	if strings.Count(clock, ":") > 1 {
+		layout += ":05"
+	}
+	zone, spaced := strings.CutPrefix(zone, " ")
+	if spaced {
+		layout += " "
+	}
+	switch {
+	case zone == "":
+		return layout
+	case zone == "UTC":
+		return layout + "MST"
+	case strings.Contains(zone, ":"):
+		return layout + "Z07:00"
+	case len(zone) == len("+0100"):
+		return layout + "Z0700"
+	default:
+		return layout + "Z07"
+	}
+}
+
+// resolveAbbreviation refuses a zone such as PST that Go would silently read as UTC.
+func (f *Field) resolveAbbreviation(layout, text string) (time.Time, error) {
+	zone := cmp.Or(f.Zone, time.UTC)
+	t, err := time.ParseInLocation(layout, text, zone)
+	if name, _ := t.Zone(); err != nil || (t.Location() != zone && name != "UTC" && name != "GMT") {
+		return t, fmt.Errorf("%s names a zone that is not %s; set the source's timezone", quote(text), zone)
+	}
+	return t, nil
+}
+
+// resolveWallClock finds the one instant at which the clocks of zone show wall, given in UTC.
+func resolveWallClock(wall time.Time, zone *time.Location, text string) (time.Time, error) {
+	var found []time.Time
+	for _, nearby := range [...]time.Duration{-24 * time.Hour, 24 * time.Hour} {
+		_, offset := wall.Add(nearby).In(zone).Zone()
+		t := wall.Add(-time.Duration(offset) * time.Second)
+		if _, actual := t.In(zone).Zone(); actual == offset && (found == nil || !found[0].Equal(t)) {
+			found = append(found, t)
+		}
+	}
+	switch len(found) {
+	case 0:
+		return wall, fmt.Errorf("%s does not exist in %s, where the clocks skip it", quote(text), zone)
+	case 1:
+		return found[0], nil
+	default:
+		return wall, fmt.Errorf("%s comes twice in %s, where the clocks go back; write it with its offset", quote(text), zone)
+	}
+}
