@@ -4,7 +4,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"math"
 	"strconv"
 	"strings"
 )
@@ -80,35 +79,4 @@ func parseBool(text string) (Value, error) {
 		return BoolValue(false), nil
 	}
 	return Value{}, fmt.Errorf("%s is not true or false", quote(text))
-}
-
-// maxExactInt is the size up to which a double holds every int.
-const maxExactInt = 1 << 53
-
-// fromInt converts a Go integer to a scalar of the field.
-func (f *Field) fromInt(n int64) (Value, error) {
-	switch f.scalar() {
-	case Double:
-		return DoubleValue(float64(n)), nil
-	case Timestamp:
-		return f.Unit.timestamp(n)
-	default:
-		return IntValue(n), nil
-	}
-}
-
-// fromFloat converts a Go float to a scalar of the field.
-func (f *Field) fromFloat(x float64) (Value, error) {
-	switch {
-	case f.scalar() == Double || math.IsNaN(x) || math.IsInf(x, 0):
-		return DoubleValue(x), nil
-	case f.scalar() == Timestamp:
-		// The shortest decimal is what the producer meant: 1.001 s is 1001 ms, not 1000.99….
-		return f.Unit.parse(strconv.FormatFloat(x, 'f', -1, 64))
-	case x != math.Trunc(x):
-		return Value{}, fmt.Errorf("%v is not an int", x)
-	case math.Abs(x) >= maxExactInt:
-		return Value{}, fmt.Errorf("%v came as a float, which may have lost digits of the int", x)
-	}
-	return IntValue(int64(x)), nil
 }

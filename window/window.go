@@ -1,0 +1,67 @@
+package window
+
+import "math"
+
+// Lifetime is the length of a window that has no lower edge.
+const Lifetime Duration = math.MaxInt64
+
+// Window is a sawtooth window. Make one with [Ladder.Window]. Windows are compared with ==.
+type Window struct{ length, offset, hop Duration }
+
+// Length returns the window's length, or [Lifetime].
+func (w Window) Length() Duration { return w.length }
+
+// Offset returns how long before the read the window ends.
+func (w Window) Offset() Duration { return w.offset }
+
+// Hop returns the step by which the window's tail moves.
+func (w Window) Hop() Duration { return w.hop }
+
+// Start returns the lower edge of a read at the given time, which the window includes. A lifetime
+// window starts at [math.MinInt64].
+func (w Window) Start(at int64) int64 {
+	if w.length == Lifetime {
+		return math.MinInt64
+	}
+	return w.hop.Floor(at - int64(w.offset+w.length))
+}
+
+// End returns the upper edge, which the window excludes. With an offset, it hops as well.
+func (w Window) End(at int64) int64 {
+	if w.offset == 0 {
+		return at
+	}
+	return w.hop.Floor(at - int64(w.offset))
+}
+
+// Reach returns the age at which an event is sure to have left the window, or [Lifetime].
+func (w Window) Reach() Duration {
+	if w.length == Lifetime {
+		return Lifetime
+	}
+	return w.offset + w.length + w.hop
+}
+
+// String returns the window as a feature's name has it, such as 7d or 7d_offset_1d.
+func (w Window) String() string {
+	name := "lifetime"
+	if w.length != Lifetime {
+		name = w.length.String()
+	}
+	if w.offset != 0 {
+		name += "_offset_" + w.offset.String()
+	}
+	return name
+}
+
+// SmallestHop returns the smallest hop that any of the windows uses, or 0 if there are none.
+// It is the length of the newest tiles.
+func SmallestHop(windows ...Window) Duration {
+	var smallest Duration
+	for _, w := range windows {
+		if smallest == 0 || w.hop < smallest {
+			smallest = w.hop
+		}
+	}
+	return smallest
+}
