@@ -1,0 +1,148 @@
+package rowfile
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/sawtile/sawtile/event"
+)
+
+const (
+	separators = ",;\t|"
+	// maxHeaderLine is the last line on which the header is looked for.
+	maxHeaderLine = 100
+)
+
+// header is a row read as the names of a CSV file's columns.
+type header struct {
+	line      int
+	separator byte
+	names     []string
+	matches   [][]int      // for each declared field, the columns that have its name
+	missing   event.Schema // the required fields that have none
+	above     []string     // the lines before it
+
+	length, breaks int
+}
+
+// findHeader consumes the text up to and including the first row that, under some separator,
+// names every required field. The first required of the fields are required.
+func findHeader(t *text, fields event.Schema, required int) (*header, error) {
+	var best *header
+	var above []string
+	candidates := separators
+	for t.line <= maxHeaderLine {
+		ahead, err := t.peek()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		line, _ := cutLine(ahead)
+		if stated, ok := statedSeparator(line); ok {
+			candidates = stated
+		} else {
+			for _, separator := range []byte(candidates) {
+				h, err := readHeader(ahead, separator, fields, required)
+				if errors.Is(err, errTooManyColumns) {
+					return nil, fmt.Errorf("line %d: %w", t.line, err)
+				}
+				if err != nil || filled(h.names) == 0 {
+					continue
+				}
+				if h.line, h.above = t.line, above; h.fitsBetterThan(best) {
+					best = h
+				}
+			}
+		}
+		if best != nil && len(best.missing) == 0 {
+			return best, errors.Join(t.take(best.length, best.breaks), best.check(fields))
+		}
+		above = append(above, line)
+		if err := t.take(len(line), 0); err != nil {
+			return nil, err
+		}
+	}
+	if best == nil {
+		return nil, fmt.Errorf("the file has no header; it needs the columns %s", listNames(fields[:required].Names()))
+	}
+	return nil, best.check(fields)
+}
+
+// statedSeparator reads the line with which a file tells Excel its separator.
+func statedSeparator(line string) (string, bool) {
+	rest, ok := strings.CutPrefix(strings.Trim(line, `"`), "sep=")
+	return rest, ok && len(rest) == 1
+}
+
+func readHeader(s string, separator byte, fields event.Schema, required int) (*header, error) {
+	row := splitter{separator: separator}
+	length, err := row.split(s)
+	if err != nil {
+		return nil, err
+	}
+	h := &header{separator: separator, length: length, breaks: row.breaks}
+	for _, cell := range row.cells {
+		h.names = append(h.names, strings.Clone(trimPadding(cell)))
+	}
+	h.matches = matchNames(fields, h.names)
+	for i := range required {
+		if h.matches[i] == nil {
+			h.missing = append(h.missing, fields[i])
+		}
+	}
+	return h, nil
+}
+
+// trimPadding removes the spaces around a cell, and the quotes that those kept from being seen.
+func trimPadding(cell string) string {
+	trimmed := strings.TrimSpace(strings.TrimPrefix(cell, byteOrderMark))
+	if n := len(trimmed); n < len(cell) && n >= 2 && trimmed[0] == '"' && trimmed[n-1] == '"' {
+		return trimmed[1 : n-1]
+	}
+	return trimmed
+}
+
+func (h *header) fitsBetterThan(other *header) bool {
+	switch {
+	case other == nil:
+		return true
+	case len(h.missing) != len(other.missing):
+		return len(h.missing) < len(other.missing)
+	default:
+		return filled(h.names) > filled(other.names) && (other.line == h.line || filled(other.names) == 1)
+	}
+}
+
+// check returns why the row cannot be the header, if it cannot.
+func (h *header) check(fields event.Schema) error {
+	if all := strings.Join(h.names, ""); !utf8.ValidString(all) || strings.Contains(all, "\x00") {
+		return fmt.Errorf("line %d: %w", h.line, errNotUTF8)
+	}
+	if len(h.missing) > 0 {
+		return fmt.Errorf("line %d: %w", h.line, missingColumnsError(h.missing, h.names))
+	}
+	for i, found := range h.matches {
+		if len(found) > 1 {
+			return fmt.Errorf("line %d: columns %d and %d are both named %s; rename one",
+				h.line, found[0]+1, found[1]+1, quote(sourceName(&fields[i])))
+		}
+	}
+	return nil
+}
+
+// repeatedBy reports whether cells are the header again, as where files were joined.
+func (h *header) repeatedBy(cells []string) bool {
+	if len(cells) != len(h.names) {
+		return false
+	}
+	for i, cell := range cells {
+		if !strings.EqualFold(trimPadding(cell), h.names[i]) {
+			return false
+		}
+	}
+	return true
+}

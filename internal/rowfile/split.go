@@ -1,0 +1,86 @@
+package rowfile
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+const maxColumns = 16384
+
+var (
+	errUnclosedQuote  = errors.New(`a quote opens a cell and is not closed at its end; write a quote inside a cell as ""`)
+	errTooManyColumns = fmt.Errorf("the row has more than the limit of %d columns", maxColumns)
+)
+
+// splitter cuts CSV rows into cells. Unlike encoding/csv it consumes nothing, so that after an
+// unclosed quote the reading can go on at the next line.
+type splitter struct {
+	separator byte
+	cells     []string
+	breaks    int // line breaks inside the cells
+}
+
+// split reads the row at the start of s and returns its length, less the line ending.
+func (p *splitter) split(s string) (length int, err error) {
+	p.cells, p.breaks = p.cells[:0], 0
+	for start := 0; len(p.cells) < maxColumns; {
+		end := start
+		if start < len(s) && s[start] == '"' {
+			if end, err = p.appendQuoted(s, start); err != nil {
+				return 0, err
+			}
+		} else {
+			for end < len(s) && !p.endsCell(s[end]) {
+				end++
+			}
+			p.cells = append(p.cells, s[start:end])
+		}
+		if end == len(s) || s[end] != p.separator {
+			return end, nil
+		}
+		start = end + 1
+	}
+	return 0, errTooManyColumns
+}
+
+func (p *splitter) endsCell(c byte) bool { return c == p.separator || c == '\n' || c == '\r' }
+
+// appendQuoted appends the cell whose quote opens at start, and returns where it ends.
+func (p *splitter) appendQuoted(s string, start int) (end int, err error) {
+	escaped := false
+	for end = start + 1; ; end++ {
+		next := strings.IndexByte(s[end:], '"')
+		if next < 0 {
+			return 0, errUnclosedQuote
+		}
+		if end += next + 1; end == len(s) || s[end] != '"' {
+			break
+		}
+		escaped = true
+	}
+	cell := s[start+1 : end-1]
+	for end < len(s) && s[end] == ' ' {
+		end++
+	}
+	if end < len(s) && !p.endsCell(s[end]) {
+		return 0, errUnclosedQuote
+	}
+	if strings.IndexByte(cell, '\n') >= 0 || strings.IndexByte(cell, '\r') >= 0 {
+		p.breaks += countLineBreaks(cell)
+	}
+	if escaped {
+		cell = strings.ReplaceAll(cell, `""`, `"`)
+	}
+	p.cells = append(p.cells, cell)
+	return end, nil
+}
+
+// filled returns the number of cells up to the last that is not blank.
+func filled(cells []string) int {
+	n := len(cells)
+	for n > 0 && strings.TrimSpace(cells[n-1]) == "" {
+		n--
+	}
+	return n
+}

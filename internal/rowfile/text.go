@@ -1,0 +1,129 @@
+package rowfile
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	maxRowBytes = 1 << 20
+	// lookahead holds the longest row and its line ending.
+	lookahead  = maxRowBytes + len("\r\n")
+	chunkBytes = 4 << 20
+
+	byteOrderMark = "\ufeff"
+)
+
+var (
+	errRowTooLong = fmt.Errorf("the row is longer than the limit of %d bytes", maxRowBytes)
+	errNotUTF8    = errors.New("the text is not UTF-8; save the file as UTF-8")
+)
+
+// text hands out a file's content row by row. Rows are slices of large chunks, so a string that
+// is kept for long should be cloned.
+type text struct {
+	file    *os.File
+	decoded io.Reader // nil once it is drained
+	unread  string
+	line    int // of the first unread byte
+
+	row     string // the last row taken
+	rowLine int
+}
+
+func newText(file *os.File) *text {
+	return &text{file: file, decoded: decode(file), line: 1}
+}
+
+// reread returns a second pass over the file, which leaves this one where it is.
+func (t *text) reread() *text {
+	return &text{file: t.file, decoded: decode(io.NewSectionReader(t.file, 0, math.MaxInt64)), line: 1}
+}
+
+func decode(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+}
+
+// peek returns enough unread text to hold any row within the limit, or io.EOF.
+func (t *text) peek() (string, error) {
+	if len(t.unread) < lookahead && t.decoded != nil {
+		if err := t.fill(); err != nil {
+			return "", err
+		}
+	}
+	if t.unread == "" {
+		return "", io.EOF
+	}
+	return t.unread[:min(len(t.unread), lookahead)], nil
+}
+
+func (t *text) fill() error {
+	var chunk strings.Builder
+	if t.unread != "" { // the file is large; a small one should not cost a whole chunk
+		chunk.Grow(len(t.unread) + chunkBytes)
+	}
+	chunk.WriteString(t.unread)
+	_, err := io.CopyN(&chunk, t.decoded, chunkBytes)
+	t.unread = chunk.String()
+	if errors.Is(err, io.EOF) {
+		t.decoded = nil
+		return nil
+	}
+	return err
+}
+
+// take consumes a row of length bytes that holds breaks line breaks, and the line ending after it.
+// A row over the limit is a final error, since its end is not known.
+func (t *text) take(length, breaks int) error {
+	if length > maxRowBytes {
+		return fmt.Errorf("line %d: %w", t.line, errRowTooLong)
+	}
+	t.row, t.rowLine = t.unread[:length], t.line
+	t.unread = trimLineEnding(t.unread[length:])
+	t.line += breaks + 1
+	return nil
+}
+
+// takeLine consumes one line and returns it.
+func (t *text) takeLine() (string, error) {
+	ahead, err := t.peek()
+	if err != nil {
+		return "", err
+	}
+	line, _ := cutLine(ahead)
+	return line, t.take(len(line), 0)
+}
+
+// cutLine splits s at its first LF, CRLF or CR.
+func cutLine(s string) (line, rest string) {
+	for i := range len(s) {
+		if s[i] == '\n' || s[i] == '\r' {
+			return s[:i], trimLineEnding(s[i:])
+		}
+	}
+	return s, ""
+}
+
+func trimLineEnding(s string) string {
+	return strings.TrimPrefix(strings.TrimPrefix(s, "\r"), "\n")
+}
+
+func countLineBreaks(s string) int {
+	return strings.Count(s, "\n") + strings.Count(s, "\r") - strings.Count(s, "\r\n")
+}
+
+// quote shortens text, since a message should not grow with the input.
+func quote(text string) string {
+	const most = 60
+	if len(text) > most {
+		return fmt.Sprintf("%.*q...", most, text)
+	}
+	return fmt.Sprintf("%q", text)
+}
