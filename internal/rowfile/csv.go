@@ -17,10 +17,13 @@ type csvFile struct {
 	row     splitter
 	columns []column // the declared columns that the file has
 	outputs []output
-	nulls   []string
+	wanted  *Columns
 	// The numbers of cells that a row may have: with or without the header's unnamed last
 	// columns, or as many as the first row has if each row ends in a separator.
 	namedWidth, firstWidth int
+
+	sawComma bool      // some number has had a decimal comma
+	whole    *evidence // from a second pass, once a cell has needed one
 }
 
 // output is one entry of Record.Columns.
@@ -30,13 +33,15 @@ type output struct {
 	value int // its place among the declared fields, or -1
 }
 
-func newCSV(t *text, columns *Columns) (format, error) {
+func newCSV(t *text, columns *Columns) (format, error) { return openCSV(t, columns) }
+
+func openCSV(t *text, columns *Columns) (*csvFile, error) {
 	fields := columns.declared()
 	h, err := findHeader(t, fields, len(columns.Required))
 	if err != nil {
 		return nil, err
 	}
-	f := &csvFile{text: t, header: h, row: splitter{separator: h.separator}, nulls: columns.Nulls, namedWidth: filled(h.names)}
+	f := &csvFile{text: t, header: h, row: splitter{separator: h.separator}, wanted: columns, namedWidth: filled(h.names)}
 	for i, found := range h.matches {
 		if found != nil {
 			f.columns = append(f.columns, column{field: fields[i], value: i, cell: found[0], name: h.names[found[0]]})

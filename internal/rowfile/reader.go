@@ -100,6 +100,8 @@ func Open(path string, columns Columns) (*Reader, error) {
 	switch strings.ToLower(filepath.Ext(path)) {
 	case ".csv", ".tsv", ".txt":
 		newFormat = newCSV
+	case ".jsonl", ".ndjson":
+		newFormat = newJSONLines
 	default:
 		return nil, fmt.Errorf("%s: the extension gives a file's format, and must be .csv, .tsv, .txt, .jsonl or .ndjson", path)
 	}

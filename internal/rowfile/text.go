@@ -10,10 +10,12 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/sawtile/sawtile/codec/jsonrow"
 )
 
 const (
-	maxRowBytes = 1 << 20
+	maxRowBytes = jsonrow.MaxBytes
 	// lookahead holds the longest row and its line ending.
 	lookahead  = maxRowBytes + len("\r\n")
 	chunkBytes = 4 << 20

@@ -1,0 +1,119 @@
+package jsonrow
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"unsafe"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/sawtile/sawtile/event"
+)
+
+var errNoUnit = errors.New("got a number, want a time as text; for a number make the type unix_s, unix_ms, unix_us or unix_ns")
+
+// typed converts text, a valid JSON value or nil for a missing one, to the field's type.
+func (s *scanner) typed(field *event.Field, text []byte, nulls []string) (event.Value, error) {
+	if text == nil {
+		return event.Value{}, nil
+	}
+	scalar := func() (event.Value, error) {
+		item, err := s.json.ReadValue()
+		if err != nil {
+			return event.Value{}, err
+		}
+		return s.scalar(field, field.Type.Elem(), item, nulls)
+	}
+	switch kind := field.Type.Kind(); {
+	case kind == event.List && text[0] == '[':
+		s.reset(text)
+		return s.list(scalar)
+	case kind == event.Map && text[0] == '{':
+		s.reset(text)
+		return s.sortedMap(scalar)
+	default:
+		return s.scalar(field, field.Type, text, nulls)
+	}
+}
+
+func (s *scanner) list(read func() (event.Value, error)) (event.Value, error) {
+	var items []event.Value
+	err := s.eachItem(func() error {
+		item, err := read()
+		items = append(items, item)
+		return err
+	})
+	return event.ListValue(items), err
+}
+
+func (s *scanner) entries(read func() (event.Value, error)) ([]event.Entry, error) {
+	var entries []event.Entry
+	err := s.eachMember(func(name []byte) error {
+		key := string(name)
+		value, err := read()
+		entries = append(entries, event.Entry{Key: key, Value: value})
+		return err
+	})
+	return entries, err
+}
+
+func (s *scanner) sortedMap(read func() (event.Value, error)) (event.Value, error) {
+	entries, err := s.entries(read)
+	slices.SortFunc(entries, func(a, b event.Entry) int { return strings.Compare(a.Key, b.Key) })
+	return event.MapValue(entries), err
+}
+
+// scalar converts one JSON value to want, which is the field's type or that of its elements.
+func (s *scanner) scalar(field *event.Field, want event.Type, text jsontext.Value, nulls []string) (event.Value, error) {
+	kind := text.Kind()
+	if kind == '"' {
+		text = s.unquote(text)
+	}
+	// Parse keeps no part of its argument, except as a string.
+	borrowed := unsafe.String(unsafe.SliceData(text), len(text))
+	switch {
+	case kind == 'n' || slices.Contains(nulls, borrowed):
+		return event.Value{}, nil
+	case want == event.String && (kind == '"' || (kind == '0' && isWhole(text))):
+		return event.StringValue(string(text)), nil
+	case kind == '"' && want != event.Bytes && isNoValue(borrowed):
+		return event.Value{}, nil
+	case kind == '"' && want.IsScalar(), want == event.Bool && kind != '{' && kind != '[':
+		return field.Parse(borrowed)
+	case kind == '0' && want == event.Timestamp && field.Unit == 0:
+		return event.Value{}, errNoUnit
+	case kind == '0' && want == event.Double:
+		return field.Parse(borrowed)
+	case kind == '0' && (want == event.Int || want == event.Timestamp):
+		return parseDigits(field, want, borrowed)
+	default:
+		return event.Value{}, fmt.Errorf("got %s, want %s", describe(kind), want)
+	}
+}
+
+func isNoValue(text string) bool {
+	return text == "" || text == "NaN" || text == "Infinity" || text == "-Infinity"
+}
+
+func isWhole(number []byte) bool { return !bytes.ContainsAny(number, ".eE") }
+
+// parseDigits parses an int or a Unix time. One with an exponent was a float to its writer.
+func parseDigits(field *event.Field, want event.Type, number string) (event.Value, error) {
+	v, err := field.Parse(number)
+	if err == nil || !strings.ContainsAny(number, "eE") {
+		return v, err
+	}
+	f, rangeErr := strconv.ParseFloat(number, 64)
+	if rangeErr != nil {
+		return v, err
+	}
+	if want == event.Int && math.Abs(f) >= 1<<53 {
+		return v, fmt.Errorf("%g is written as a float, which may have lost digits of the int", f)
+	}
+	return field.Parse(strconv.FormatFloat(f, 'f', -1, 64))
+}

@@ -1,0 +1,155 @@
+package rowfile
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sawtile/sawtile/event"
+)
+
+const weekday = `(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +)?`
+
+// dateForms have a four-digit year, and end where the clock starts.
+var dateForms = [...]struct {
+	pattern          *regexp.Regexp
+	year, month, day int // groups of the pattern
+	unordered        bool
+}{
+	{regexp.MustCompile(`^(\d{4})[-/.](\d\d?)[-/.](\d\d?)`), 1, 2, 3, false},
+	{regexp.MustCompile(`^(\d\d?)(?:[-/]|\. ?)(\d\d?)(?:[-/]|\. ?)(\d{4})`), 3, 2, 1, true},
+	{regexp.MustCompile(`^` + weekday + `(\d\d?)(?:st|nd|rd|th)?[-/ ]([a-z]{3,9})\.?,?[-/ ](\d{4})`), 3, 2, 1, false},
+	{regexp.MustCompile(`^` + weekday + `([a-z]{3,9})\.? +(\d\d?)(?:st|nd|rd|th)?,? (\d{4})`), 3, 1, 2, false},
+}
+
+// clockForm has groups for the hour, minute, second, fraction, am or pm, and offset. Go writes a
+// zone's abbreviation after its offset.
+var clockForm = regexp.MustCompile(`^(?:t|,? +(?:at )?)(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?[ \x{a0}\x{202f}]?([ap]m)?` +
+	` ?(?:(z|utc|gmt)|(?:utc|gmt)?([-+]\d\d(?::?\d\d)?)(?: [a-z]{2,5})?)?$`)
+
+// date is a time as a spreadsheet or a database spells it.
+type date struct {
+	year, month, day int
+	// unordered dates may have the day and the month the other way round.
+	unordered, dotted bool
+	clock             string // what follows the date in ISO 8601
+}
+
+func splitDate(cell string) (date, bool) {
+	cell = strings.ToLower(cell)
+	for _, form := range dateForms {
+		groups := form.pattern.FindStringSubmatch(cell)
+		if groups == nil {
+			continue
+		}
+		d := date{
+			year: atoi(groups[form.year]), month: monthNumber(groups[form.month]), day: atoi(groups[form.day]),
+			unordered: form.unordered, dotted: strings.Contains(groups[0], "."),
+		}
+		var ok bool
+		d.clock, ok = rewriteClock(cell[len(groups[0]):])
+		return d, ok
+	}
+	return date{}, false
+}
+
+// atoi returns the number in a group of digits, and 0 for anything else.
+func atoi(digits string) int {
+	n, _ := strconv.Atoi(digits)
+	return n
+}
+
+func monthNumber(text string) int {
+	if isDigits(text) {
+		return atoi(text)
+	}
+	for month := time.January; month <= time.December; month++ {
+		if strings.HasPrefix(strings.ToLower(month.String()), text) {
+			return int(month)
+		}
+	}
+	return 0
+}
+
+func rewriteClock(text string) (iso string, ok bool) {
+	groups := clockForm.FindStringSubmatch(text)
+	if groups == nil {
+		return "", text == ""
+	}
+	hour, half, zone := atoi(groups[1]), groups[5], groups[7]
+	if half != "" {
+		if hour < 1 || hour > 12 {
+			return "", false
+		}
+		if hour %= 12; half == "pm" {
+			hour += 12
+		}
+	}
+	if groups[6] != "" {
+		zone = "Z"
+	}
+	return fmt.Sprintf("T%02d:%s:%s.%s%s", hour, groups[2], cmp.Or(groups[3], "00"), cmp.Or(groups[4], "0"), zone), true
+}
+
+// parseSpelledDate reads a time that the strict parse refused with err.
+func (f *csvFile) parseSpelledDate(c *column, cell string, err error) (event.Value, error) {
+	d, ok := splitDate(cell)
+	if !ok {
+		return event.Value{}, err
+	}
+	if d.unordered {
+		swap, err := f.monthComesFirst(c, cell, d)
+		if err != nil {
+			return event.Value{}, err
+		}
+		if swap {
+			d.day, d.month = d.month, d.day
+		}
+	}
+	return parseRewritten(&c.field, fmt.Sprintf("%04d-%02d-%02d%s", d.year, d.month, d.day, d.clock), cell)
+}
+
+func (f *csvFile) monthComesFirst(c *column, cell string, d date) (bool, error) {
+	if d.day > 12 || d.month > 12 || d.day == d.month {
+		return d.month > 12, nil
+	}
+	all, err := f.surveyWhole()
+	if err != nil {
+		return false, fileError{err}
+	}
+	own := all.columns[c.value]
+	if own.dayFirst != own.monthFirst || (d.dotted && !own.monthFirst) {
+		return own.monthFirst, nil
+	}
+	return false, fmt.Errorf("%s could have the day or the month first; give the field a layout, such as %q for the day or %q for the month",
+		quote(cell), suggestLayout(cell, "2", "1"), suggestLayout(cell, "1", "2"))
+}
+
+var (
+	layoutOfDate  = regexp.MustCompile(`^\d+(\D+)\d+(\D+)\d{4}`)
+	layoutOfClock = regexp.MustCompile(`(\d\d?:\d\d)(:\d\d)?([.,]\d+)?( ?[AP]M)?`)
+)
+
+// suggestLayout returns the Go layout of an unordered date, given those of its first two numbers.
+func suggestLayout(cell, first, second string) string {
+	layout := layoutOfDate.ReplaceAllString(cell, first+"${1}"+second+"${2}2006")
+	clock := layoutOfClock.FindStringSubmatch(layout)
+	if clock == nil {
+		return layout
+	}
+	before, zone, _ := strings.Cut(layout, clock[0])
+	hours, seconds := "15:04", ""
+	if clock[4] != "" {
+		hours = "3:04"
+	}
+	if clock[2] != "" {
+		seconds = ":05"
+	}
+	if strings.ContainsAny(zone, "+-") {
+		zone = zone[:strings.IndexAny(zone, "+-")] + "Z07:00"
+	}
+	return before + hours + seconds + strings.Replace(clock[4], "AM", "PM", 1) + zone
+}
