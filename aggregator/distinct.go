@@ -1,0 +1,112 @@
+package aggregator
+
+import (
+	"fmt"
+
+	"github.com/axiomhq/hyperloglog"
+
+	"github.com/sawtile/sawtile/event"
+)
+
+type set = table[struct{}]
+
+type distinct struct{ tableCoding[struct{}] }
+
+func newDistinct(input event.Type, limit int) distinct {
+	return distinct{tableCoding[struct{}]{input, limit,
+		func(dst []byte, _ struct{}) []byte { return dst },
+		func(*reader) struct{} { return struct{}{} }}}
+}
+
+func (k distinct) add(seen *set, _ int64, inputs []event.Value) { seen.slot(inputs[0], k.limit) }
+
+func (k distinct) merge(into, from *set) { into.merge(from, k.limit, func(_, _ *struct{}, _ bool) {}) }
+
+func uniqueCountRecipe(input event.Type, _ *Spec) recipe {
+	return boxedRecipe("distinct/1", newDistinct(input, MaxDistinct), event.Int, func(seen *set, _ int64) (event.Value, error) {
+		return event.IntValue(int64(len(seen.entries))), seen.completeness()
+	})
+}
+
+func boundedUniqueCountRecipe(input event.Type, spec *Spec) recipe {
+	state := fmt.Sprintf("distinct/1 k=%d", spec.K)
+	return boxedRecipe(state, newDistinct(input, spec.K), event.Int, func(seen *set, _ int64) (event.Value, error) {
+		return event.IntValue(int64(len(seen.entries))), nil
+	})
+}
+
+// inlineValues is how many values a state holds as they are before it pays for a sketch.
+const inlineValues = 16
+
+// sketchPrecision gives 2^14 registers, and so a standard error of 0.81%.
+const sketchPrecision = 14
+
+// cardinality holds its values until there are too many, and from then on only the sketch.
+type cardinality struct {
+	few    set
+	sketch *hyperloglog.Sketch
+}
+
+func (c *cardinality) insert(v event.Value) {
+	if c.sketch == nil {
+		if c.few.slot(v, unlimited); len(c.few.entries) > inlineValues {
+			c.promote()
+		}
+		return
+	}
+	var buf [64]byte
+	c.sketch.Insert(appendScalar(buf[:0], v))
+}
+
+func (c *cardinality) promote() {
+	few := c.few
+	*c = cardinality{sketch: hyperloglog.New14()}
+	for _, e := range few.entries {
+		c.insert(e.key)
+	}
+}
+
+type approxDistinct struct{ few distinct }
+
+func (approxDistinct) add(c *cardinality, _ int64, inputs []event.Value) { c.insert(inputs[0]) }
+
+func (approxDistinct) merge(into, from *cardinality) {
+	for _, e := range from.few.entries {
+		into.insert(e.key)
+	}
+	if from.sketch != nil {
+		if into.sketch == nil {
+			into.promote()
+		}
+		_ = into.sketch.Merge(from.sketch) // fails only on another precision
+	}
+}
+
+func (k approxDistinct) encode(dst []byte, c *cardinality) []byte {
+	if c.sketch == nil {
+		return k.few.encode(appendFlag(dst, false), &c.few)
+	}
+	sketch, _ := c.sketch.MarshalBinary() // fails only on an invalid precision
+	return appendBytes(appendFlag(dst, true), sketch)
+}
+
+func (k approxDistinct) decode(c *cardinality, r *reader) {
+	if !r.flag() {
+		k.few.decode(&c.few, r)
+		return
+	}
+	c.sketch = new(hyperloglog.Sketch)
+	sketch := r.bytes()
+	r.require(len(sketch) > 1 && sketch[1] == sketchPrecision && c.sketch.UnmarshalBinary(sketch) == nil)
+}
+
+func approxUniqueCountRecipe(input event.Type, _ *Spec) recipe {
+	kernel := approxDistinct{newDistinct(input, inlineValues)}
+	return boxedRecipe("hyperloglog/1", kernel, event.Int, func(c *cardinality, _ int64) (event.Value, error) {
+		if c.sketch == nil {
+			return event.IntValue(int64(len(c.few.entries))), nil
+		}
+		// Estimate rearranges the sketch, but changes none of its later answers.
+		return event.IntValue(int64(c.sketch.Estimate())), nil
+	})
+}

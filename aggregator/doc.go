@@ -1,0 +1,13 @@
+// Package aggregator holds the operations, and runs several of them over rows.
+//
+// [NewRow] compiles a list of [Spec] against a schema into a [Row]. A [State] of that row takes
+// events with [State.Add], combines with others through [State.Merge], and answers through
+// [State.Result]. No answer depends on the order of events or on how they were split among
+// states, float rounding and approx_histogram aside. Null inputs are skipped.
+//
+// Fixed-size operations are words in one pointer-free slice, and those on one input share
+// their words. [States] keeps many states in that one slice, which is how tiles are stored.
+//
+// For an operation of your own, implement [Operation], name it with [Define], and test it with
+// [CheckLaws].
+package aggregator

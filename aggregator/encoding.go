@@ -1,0 +1,135 @@
+package aggregator
+
+import (
+	"encoding/binary"
+	"errors"
+	"math"
+
+	"github.com/sawtile/sawtile/event"
+)
+
+var errDamaged = errors.New("the encoded state is damaged")
+
+func appendInt(dst []byte, n int64) []byte { return binary.AppendVarint(dst, n) }
+
+func appendCount(dst []byte, n int) []byte { return appendInt(dst, int64(n)) }
+
+func appendFlag(dst []byte, flag bool) []byte { return appendInt(dst, event.BoolValue(flag).Int()) }
+
+func appendFloat(dst []byte, f float64) []byte {
+	return binary.LittleEndian.AppendUint64(dst, math.Float64bits(f))
+}
+
+func appendBytes[T string | []byte](dst []byte, b T) []byte {
+	return append(appendCount(dst, len(b)), b...)
+}
+
+func appendWords(dst []byte, words []uint64) []byte {
+	for _, w := range words {
+		dst = binary.LittleEndian.AppendUint64(dst, w)
+	}
+	return dst
+}
+
+// appendScalar writes a value that is not null. Its type is known to the reader.
+func appendScalar(dst []byte, v event.Value) []byte {
+	switch v.Kind() {
+	case event.String, event.Bytes:
+		return appendBytes(dst, v.Text())
+	case event.Double:
+		return appendFloat(dst, v.Float())
+	case event.Timestamp:
+		return appendInt(dst, v.Millis())
+	default:
+		return appendInt(dst, v.Int())
+	}
+}
+
+// reader keeps its first error and returns zeros from then on.
+type reader struct {
+	rest []byte
+	err  error
+}
+
+func (r *reader) fail(err error) {
+	if r.err == nil {
+		r.rest, r.err = nil, err
+	}
+}
+
+func (r *reader) require(ok bool) {
+	if !ok {
+		r.fail(errDamaged)
+	}
+}
+
+func (r *reader) int() int64 {
+	n, size := binary.Varint(r.rest)
+	if size <= 0 {
+		r.fail(errDamaged)
+		return 0
+	}
+	r.rest = r.rest[size:]
+	return n
+}
+
+// count reads a number of items. Each takes a byte at least, so a false count allocates nothing.
+func (r *reader) count(limit int) int {
+	n := r.int()
+	if n < 0 || n > int64(min(limit, len(r.rest))) {
+		r.fail(errDamaged)
+		return 0
+	}
+	return int(n)
+}
+
+func (r *reader) flag() bool {
+	n := r.int()
+	r.require(n == 0 || n == 1)
+	return n == 1
+}
+
+func (r *reader) word() uint64 {
+	if len(r.rest) < 8 {
+		r.fail(errDamaged)
+		return 0
+	}
+	w := binary.LittleEndian.Uint64(r.rest)
+	r.rest = r.rest[8:]
+	return w
+}
+
+func (r *reader) words(into []uint64) {
+	for i := range into {
+		into[i] = r.word()
+	}
+}
+
+func (r *reader) float() float64 { return math.Float64frombits(r.word()) }
+
+// bytes returns a part of the input.
+func (r *reader) bytes() []byte {
+	n := r.count(math.MaxInt)
+	b := r.rest[:n:n]
+	r.rest = r.rest[n:]
+	return b
+}
+
+func (r *reader) scalar(t event.Type) (v event.Value) {
+	switch t {
+	case event.String:
+		v = event.StringValue(string(r.bytes()))
+	case event.Bytes:
+		v = event.BytesValue(r.bytes())
+	case event.Double:
+		v = event.DoubleValue(r.float())
+	case event.Timestamp:
+		v = event.MillisValue(r.int())
+	case event.Bool:
+		v = event.BoolValue(r.flag())
+	default:
+		v = event.IntValue(r.int())
+	}
+	r.require(!v.IsNull() && t.Check(v) == nil)
+	return v
+}

@@ -1,0 +1,92 @@
+package aggregator
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/sawtile/sawtile/event"
+)
+
+// Operation is an aggregation of your own, over a state S whose zero value is empty. Its answer
+// must not depend on the order of events, nor on how they are split among states: [CheckLaws]
+// tests that. One Operation serves many goroutines, each with states of its own.
+type Operation[S any] interface {
+	// Type returns the type of the result.
+	Type() event.Type
+	// Add takes one event, whose time is in milliseconds since the epoch. The inputs are
+	// scalars and none is null. It may keep the values, but neither keep nor change the slice.
+	Add(state *S, time int64, inputs []event.Value)
+	// Merge adds from to into. It must not change from, nor let into share memory with it.
+	Merge(into, from *S)
+	// Result answers for a read at the given time. It must not change the state, and a list
+	// or map in the answer must not share memory with it.
+	Result(state *S, at int64) (event.Value, error)
+	// Encode appends the state's bytes to dst.
+	Encode(dst []byte, state *S) []byte
+	// Decode fills an empty state from what Encode appended. It must not keep src.
+	Decode(state *S, src []byte) error
+}
+
+// Setup is what one aggregation asks of an operation.
+type Setup struct {
+	// Inputs holds the scalar type of each input. Lists, maps and buckets are done for you.
+	Inputs []event.Type
+	// Params holds the aggregation's params, as written.
+	Params map[string]string
+}
+
+// Op is an [Operation] with a name. Make one with [Define].
+type Op struct {
+	name   string
+	recipe func(Setup) (recipe, error)
+}
+
+// Define names an operation for use in a [Spec] or a definition. Raise the version whenever the
+// meaning or the encoding of its state changes. build is called for each aggregation that uses
+// the operation, and returns an error for inputs or params that it does not take.
+func Define[S any](name string, version int, build func(Setup) (Operation[S], error)) Op {
+	return Op{name, func(setup Setup) (recipe, error) {
+		if build == nil {
+			return recipe{}, errors.New("it was defined without a function")
+		}
+		state := fmt.Sprintf("%s/%d", name, version)
+		for _, key := range slices.Sorted(maps.Keys(setup.Params)) {
+			state += fmt.Sprintf(" %q=%q", key, setup.Params[key])
+		}
+		op, err := build(setup)
+		if err != nil {
+			return recipe{}, err
+		}
+		if op == nil {
+			return recipe{}, errors.New("its function returned no operation")
+		}
+		result := op.Type()
+		return boxedRecipe("own "+state, ownOps[S]{op}, result, func(state *S, at int64) (event.Value, error) {
+			answer, err := op.Result(state, at)
+			if wrong := result.Check(answer); wrong != nil {
+				return event.Value{}, fmt.Errorf("the result of %s: %w", name, wrong)
+			}
+			return answer, err
+		}), nil
+	}}
+}
+
+type ownOps[S any] struct{ op Operation[S] }
+
+func (o ownOps[S]) add(state *S, time int64, inputs []event.Value) { o.op.Add(state, time, inputs) }
+
+func (o ownOps[S]) merge(into, from *S) { o.op.Merge(into, from) }
+
+func (o ownOps[S]) encode(dst []byte, state *S) []byte {
+	return appendBytes(dst, o.op.Encode(nil, state))
+}
+
+func (o ownOps[S]) decode(state *S, r *reader) {
+	if src := r.bytes(); r.err == nil {
+		if err := o.op.Decode(state, src); err != nil {
+			r.fail(err)
+		}
+	}
+}

@@ -1,0 +1,123 @@
+package aggregator
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/DataDog/sketches-go/ddsketch"
+
+	"github.com/sawtile/sawtile/event"
+)
+
+// percentileAccuracy is a hair under 1%, so that rounding cannot take an answer past it.
+const percentileAccuracy = 0.0099
+
+// distribution holds its values until there are too many, and from then on only the sketch.
+type distribution struct {
+	few    []float64
+	sketch *ddsketch.DDSketch
+}
+
+func (d *distribution) insert(x float64) {
+	if d.sketch == nil && len(d.few) < inlineValues {
+		d.few = append(d.few, x)
+		return
+	}
+	d.insertBin(bin{x, 1})
+}
+
+func (d *distribution) insertBin(b bin) {
+	d.promote()
+	limit := d.sketch.MaxIndexableValue()
+	_ = d.sketch.AddWithCount(min(max(b.value, -limit), limit), b.count) // fails only past the limit
+}
+
+func (d *distribution) promote() {
+	if d.sketch != nil {
+		return
+	}
+	d.sketch, _ = ddsketch.NewDefaultDDSketch(percentileAccuracy) // fails only outside (0, 1)
+	for _, x := range d.few {
+		d.insertBin(bin{x, 1})
+	}
+	d.few = nil
+}
+
+type bin struct{ value, count float64 }
+
+// bins returns the values in order, with the total of their counts.
+func (d *distribution) bins() (bins []bin, total float64) {
+	collect := func(value, count float64) (stop bool) {
+		bins, total = append(bins, bin{min(max(value, -math.MaxFloat64), math.MaxFloat64), count}), total+count
+		return false
+	}
+	for _, x := range d.few {
+		collect(x, 1)
+	}
+	if d.sketch != nil {
+		d.sketch.ForEach(collect)
+	}
+	slices.SortFunc(bins, func(a, b bin) int { return cmp.Compare(a.value, b.value) })
+	return bins, total
+}
+
+type percentiles struct{}
+
+func (percentiles) add(d *distribution, _ int64, inputs []event.Value) { d.insert(inputs[0].Float()) }
+
+func (percentiles) merge(into, from *distribution) {
+	for _, x := range from.few {
+		into.insert(x)
+	}
+	if from.sketch != nil {
+		into.promote()
+		_ = into.sketch.MergeWith(from.sketch) // fails only on another accuracy
+	}
+}
+
+// encode writes bins by their values. The sketch's own decoder would trust a damaged index.
+func (percentiles) encode(dst []byte, d *distribution) []byte {
+	bins, _ := d.bins()
+	dst = appendCount(appendFlag(dst, d.sketch != nil), len(bins))
+	for _, b := range bins {
+		dst = appendInt(appendFloat(dst, b.value), int64(b.count))
+	}
+	return dst
+}
+
+func (percentiles) decode(d *distribution, r *reader) {
+	sketched := r.flag()
+	for n := r.count(unlimited); n > 0; n-- {
+		value, count := r.scalar(event.Double).Float(), r.int()
+		r.require(count == 1 || sketched && count > 1)
+		switch {
+		case r.err != nil:
+			return
+		case sketched:
+			d.insertBin(bin{value, float64(count)})
+		default:
+			d.insert(value)
+		}
+	}
+}
+
+func percentileRecipe(_ event.Type, spec *Spec) recipe {
+	wanted := slices.Clone(spec.Percentiles)
+	return boxedRecipe("ddsketch/1", percentiles{}, event.ListOf(event.Double), func(d *distribution, _ int64) (event.Value, error) {
+		bins, total := d.bins()
+		if total == 0 {
+			return event.Value{}, nil
+		}
+		answers := make([]event.Value, len(wanted))
+		for i, p := range wanted {
+			// The nudge makes 0.29 * 100 rank 29, although its double falls just short.
+			rank, b := math.Floor(p*(total-1)*(1+0x1p-51)), 0
+			for ; rank >= bins[b].count && b < len(bins)-1; b++ {
+				rank -= bins[b].count
+			}
+			answers[i] = event.DoubleValue(bins[b].value)
+		}
+		return event.ListValue(answers), nil
+	})
+}

@@ -1,0 +1,63 @@
+package aggregator
+
+import (
+	"errors"
+	"fmt"
+	"time"
+)
+
+// Limits on an aggregation.
+const (
+	// MaxK is the largest k.
+	MaxK = 10_000
+	// MaxPercentiles is the most percentiles in one aggregation.
+	MaxPercentiles = 1000
+	// MaxDistinct is the most distinct values, buckets, map keys or list positions in one state
+	// or answer. Past it the smallest are kept, and the answer comes with [ErrPartial].
+	MaxDistinct = 100_000
+)
+
+var (
+	// ErrOverflow means that an answer does not fit in a 64-bit int or in a double.
+	ErrOverflow = errors.New("overflow: the answer does not fit in 64 bits")
+	// ErrPartial comes with an answer that is usable, but that stopped at a limit.
+	ErrPartial = errors.New("the answer stopped at a limit")
+)
+
+// Spec is one aggregation: an operation and the columns that it reads.
+type Spec struct {
+	// Op names a built-in operation, such as "sum", or one given to [NewRow].
+	Op string
+	// Inputs names the columns to aggregate. An event counts only if none of them is null. The
+	// first may be a list, whose items are aggregated, or a map, which gives a map of answers.
+	Inputs []string
+	// Elementwise aggregates a list position by position, and gives a list of answers.
+	Elementwise bool
+	// Bucket names a column, and makes the answer a map from its values to answers.
+	Bucket string
+	// Filter names a bool column. Only events in which it is true count.
+	Filter string
+
+	// K, Percentiles and HalfLife are for the built-in operations that take them.
+	K           int
+	Percentiles []float64
+	HalfLife    time.Duration
+	// Params is for an operation made with [Define].
+	Params map[string]string
+}
+
+// SpecError is one fault in the specs given to [NewRow].
+type SpecError struct {
+	// Spec is the position of the spec.
+	Spec int
+	// Key is the part that is wrong, as a definition spells it: op, input, k and so on.
+	Key string
+	Err error
+}
+
+func (e *SpecError) Error() string {
+	return fmt.Sprintf("aggregation %d, %s: %v", e.Spec, e.Key, e.Err)
+}
+
+// Unwrap returns the cause.
+func (e *SpecError) Unwrap() error { return e.Err }

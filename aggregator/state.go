@@ -1,0 +1,132 @@
+package aggregator
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/sawtile/sawtile/event"
+)
+
+// State is what a [Row] knows of some events. It refers to its place in a [States], so a copy
+// of a State is the same state.
+type State struct {
+	in    *States
+	index int
+}
+
+// NewState returns an empty state.
+func (r *Row) NewState() State {
+	states := r.NewStates()
+	return states.Insert(0)
+}
+
+func (s State) words() []uint64 { return s.in.wordsOf(s.index, s.index+1) }
+
+func (s State) boxes() []box { return s.in.boxesOf(s.index, s.index+1) }
+
+// Add takes one event, whose time is in milliseconds since the epoch. If the row does not fit
+// the schema, it returns an error and changes nothing.
+func (s State) Add(time int64, row event.Row) error {
+	r := s.in.row
+	if err := r.Check(time, row); err != nil {
+		return err
+	}
+	words := s.words()
+	for _, p := range r.all.flat {
+		p.addFlat(words, time, row)
+	}
+	for _, p := range r.all.boxed {
+		p.addBoxed(s.boxes(), time, row)
+	}
+	return nil
+}
+
+// Merge adds the events of another state of the same row to s. It changes only s.
+func (s State) Merge(other State) { s.MergeRun(other.in, other.index, other.index+1, nil) }
+
+// MergeRun merges the states of src from start up to end, which must not include s. If only is
+// not nil, the aggregations outside it may be left as they were.
+func (s State) MergeRun(src *States, start, end int, only *Selection) {
+	if start >= end {
+		return
+	}
+	r := s.in.row
+	if only == nil {
+		only = &r.all
+	}
+	words, run := s.words(), src.wordsOf(start, end)
+	for _, p := range only.flat {
+		p.flat.merge(words[p.offset:], run[p.offset:], r.words)
+	}
+	for _, p := range only.boxed {
+		p.boxed.merge(&s.boxes()[p.offset], src.boxesOf(start, end)[p.offset:], r.boxes)
+	}
+}
+
+// Result returns an aggregation's answer for a read at the given time. With [ErrPartial] the
+// answer is usable; with any other error it is null.
+func (s State) Result(aggregation int, at int64) (event.Value, error) {
+	r := s.in.row
+	a := &r.aggregations[aggregation]
+	if a.flat != nil {
+		return a.flatAnswer(s.in.words[s.index*r.words+a.part.offset:], at)
+	}
+	answer, err := a.boxedAnswer(s.boxes()[a.part.offset], at)
+	if err != nil && !errors.Is(err, ErrPartial) {
+		return event.Value{}, err
+	}
+	return answer, err
+}
+
+// Reset empties the state.
+func (s State) Reset() {
+	clear(s.words())
+	for _, b := range s.boxes() {
+		if b != nil {
+			b.reset()
+		}
+	}
+}
+
+// Retain frees the lists, sets and sketches of the aggregations outside keep.
+func (s State) Retain(keep *Selection) {
+	boxes := s.boxes()
+	for _, p := range s.in.row.all.boxed {
+		if boxes[p.offset] != nil && !slices.Contains(keep.boxed, p) {
+			boxes[p.offset] = nil
+		}
+	}
+}
+
+// Tag returns the number that was last set with [State.SetTag], or zero.
+func (s State) Tag() int64 { return int64(s.in.words[s.index*s.in.row.words]) }
+
+// SetTag stores a number of the caller's beside the state's words, where reading it costs no
+// further cache miss. It is neither merged nor encoded.
+func (s State) SetTag(tag int64) { s.in.words[s.index*s.in.row.words] = uint64(tag) }
+
+// AppendBinary appends the state's bytes, which a row of the same specs can read. It never fails.
+func (s State) AppendBinary(dst []byte) ([]byte, error) {
+	dst = appendWords(dst, s.words()[1:])
+	for _, p := range s.in.row.all.boxed {
+		dst = p.boxed.encode(dst, s.boxes()[p.offset])
+	}
+	return dst, nil
+}
+
+// UnmarshalBinary replaces the state with one from [State.AppendBinary]. On an error it changes
+// nothing. It notices bytes that are malformed, not ones that are merely altered.
+func (s State) UnmarshalBinary(src []byte) error {
+	decoded, r := s.in.row.NewState(), &reader{rest: src}
+	r.words(decoded.words()[1:])
+	for _, p := range s.in.row.all.boxed {
+		decoded.boxes()[p.offset] = p.boxed.decode(r)
+	}
+	if r.require(len(r.rest) == 0); r.err != nil {
+		return fmt.Errorf("decoding a state: %w", r.err)
+	}
+	copy(s.words()[1:], decoded.words()[1:])
+	copy(s.boxes(), decoded.boxes())
+	return nil
+}

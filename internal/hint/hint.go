@@ -1,0 +1,63 @@
+// Package hint words the message for a name that is not known.
+package hint
+
+import (
+	"fmt"
+	"strings"
+)
+
+// mostListed keeps a message readable when a schema is wide.
+const mostListed = 40
+
+// Unknown says that word is no known thing of its kind, which one is close, and which exist.
+func Unknown(kind, word string, known []string) string {
+	message := fmt.Sprintf("unknown %s %.80q", kind, word)
+	if nearest, ok := Nearest(word, known); ok {
+		message += fmt.Sprintf(" (did you mean %q?)", nearest)
+	}
+	switch {
+	case len(known) == 0:
+		return message
+	case len(known) > mostListed:
+		return fmt.Sprintf("%s; want one of %s and %d more", message, strings.Join(known[:mostListed], ", "), len(known)-mostListed)
+	default:
+		return fmt.Sprintf("%s; want one of %s", message, strings.Join(known, ", "))
+	}
+}
+
+// Nearest returns the known name that word is most likely a slip for, if one is close.
+func Nearest(word string, known []string) (nearest string, ok bool) {
+	const longestWord = 64
+	if len(word) > longestWord {
+		return "", false
+	}
+	least := 1 + min(2, len(word)/3)
+	for _, name := range known {
+		if max(len(name)-len(word), len(word)-len(name)) >= least {
+			continue
+		}
+		if d := distance(strings.ToLower(word), strings.ToLower(name)); d < least {
+			nearest, least, ok = name, d, true
+		}
+	}
+	return nearest, ok
+}
+
+// distance counts the bytes to insert, delete or replace to turn a into b.
+func distance(a, b string) int {
+	costs := make([]int, len(b)+1)
+	for j := range costs {
+		costs[j] = j
+	}
+	for i := range len(a) {
+		diagonal := costs[0]
+		costs[0]++
+		for j := range len(b) {
+			if a[i] != b[j] {
+				diagonal = 1 + min(diagonal, costs[j], costs[j+1])
+			}
+			diagonal, costs[j+1] = costs[j+1], diagonal
+		}
+	}
+	return costs[len(b)]
+}

@@ -1,0 +1,141 @@
+package tile
+
+import (
+	"math"
+
+	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/window"
+)
+
+// frontier is where the levels of a series begin, at some horizon.
+type frontier struct {
+	// expired is the oldest edge of any window. No tile lies across it.
+	expired int64
+	// coarse holds, for each level above 0, the time before which tiles may be that long.
+	coarse [window.MaxHops]int64
+}
+
+// oldestEdge returns the first edge of a window that a read at the horizon or later can have.
+func (l *Layout) oldestEdge(w window.Window, horizon int64) int64 {
+	if w.Length() == window.Lifetime {
+		return l.hops[0].Floor(w.End(horizon))
+	}
+	return w.Start(horizon)
+}
+
+func (l *Layout) frontierAt(horizon int64, f *frontier) {
+	f.expired = math.MaxInt64
+	for level := range l.hops {
+		f.coarse[level] = math.MaxInt64
+	}
+	for _, w := range l.windows {
+		edge := l.oldestEdge(w, horizon)
+		f.expired = min(f.expired, edge)
+		// The window's edges never fall inside tiles of its own hop or a smaller one.
+		for level := len(l.hops) - 1; l.hops[level] > w.Hop(); level-- {
+			f.coarse[level] = min(f.coarse[level], edge)
+		}
+	}
+	for level := 1; level < len(l.hops); level++ {
+		f.coarse[level] = l.hops[level].Floor(f.coarse[level])
+	}
+}
+
+// levelAt returns the level that tiles at a time have reached.
+func (l *Layout) levelAt(time int64, f *frontier) int {
+	level := len(l.hops) - 1
+	for level > 0 && time >= f.coarse[level] {
+		level--
+	}
+	return level
+}
+
+// withSlack is how far a series may grow before it is coarsened again. Growing by a share of
+// its size keeps the cost of coarsening constant for each tile.
+func withSlack(tiles int) int { return tiles + tiles/4 + 2 }
+
+// Advance moves the horizon forward, and coarsens and expires tiles to match. [Series.Add] does
+// so too whenever enough tiles have gathered, so only a series with no events coming needs it.
+func (s *Series) Advance(horizon int64) {
+	s.moveHorizon(horizon)
+	kept := s.tiles.Len()
+	if s.horizon != never {
+		kept = s.coarsen()
+	}
+	s.compactAt = min(withSlack(kept), s.layout.maxTiles)
+	s.tiles.Cut(kept, s.compactAt)
+	s.freeUnreached()
+}
+
+// coarsen returns the number of tiles left, which it has moved to the front.
+func (s *Series) coarsen() (kept int) {
+	l, total := s.layout, s.tiles.Len()
+	var f frontier
+	l.frontierAt(s.horizon, &f)
+	i := 0
+	for i < total && s.header(i).latest() < f.expired {
+		i++
+	}
+	if i > 0 && l.reach == window.Lifetime {
+		s.fuse(0, i, lifetimeLevel)
+		kept++
+	} else if i > 0 {
+		s.Miss(s.header(i - 1).latest())
+	}
+	// The tiles from settled up to i stay as they are, and are moved together.
+	settled := i
+	for i < total {
+		h := s.header(i)
+		level := l.levelAt(h.latest(), &f)
+		if level == 0 {
+			break
+		}
+		if level <= h.level() {
+			i++
+			continue
+		}
+		_, end := l.span(newHeader(h.latest(), level))
+		next := i + 1
+		for next < total && s.header(next).latest() < end {
+			next++
+		}
+		s.fuse(i, next, level)
+		if i++; next > i {
+			s.tiles.Move(kept, settled, i)
+			kept, settled, i = kept+i-settled, next, next
+		}
+	}
+	s.tiles.Move(kept, settled, total)
+	return kept + total - settled
+}
+
+// fuse merges the tiles from start up to end into the first, at the given level.
+func (s *Series) fuse(start, end, level int) {
+	first := s.tiles.At(start)
+	first.MergeRun(&s.tiles, start+1, end, nil)
+	first.SetTag(int64(newHeader(s.header(end-1).latest(), level)))
+}
+
+func (s *Series) freeUnreached() {
+	i := 0
+	for _, stage := range s.layout.stages {
+		for ; i < s.tiles.Len() && s.header(i).latest()+int64(stage.age) < s.horizon; i++ {
+			s.tiles.At(i).Retain(stage.keep)
+		}
+	}
+}
+
+// canMakeRoom reports whether a new tile fits once the series has advanced to the horizon. A
+// full series waits until an eighth of it can go, so that an event never costs a pass in vain.
+func (s *Series) canMakeRoom(horizon int64) bool {
+	l := s.layout
+	if s.tiles.Len() < l.maxTiles {
+		return true
+	}
+	if horizon = max(s.horizon, min(horizon, event.MaxTime)); horizon < event.MinTime {
+		return false
+	}
+	var f frontier
+	l.frontierAt(horizon, &f)
+	return s.header(max(l.maxTiles/8, 1)).latest() < f.expired
+}

@@ -1,0 +1,14 @@
+// Package tile keeps one key's events as tiles, and answers windows from them.
+//
+// A tile is the aggregated state of the events in one stretch of time. A [Series] holds a key's
+// tiles, disjoint and sorted, so each event is in exactly one. New tiles are as long as the
+// smallest hop. They merge into the next hop up once no window's edge can still fall inside
+// them, and are dropped, or folded into the lifetime tile, once no window reaches them.
+//
+// "Still" is judged at the series' horizon: the earliest time at which the caller expects to
+// read, usually the earlier of the watermark and the wall clock. A read before the horizon is
+// answered too, and says whether it is exact.
+//
+// A [Layout] holds what all the series of one definition share. [Layout.Read] answers all its
+// features in one pass from the newest tile back. Times are milliseconds since the Unix epoch.
+package tile

@@ -1,0 +1,51 @@
+package tile
+
+import "github.com/sawtile/sawtile/window"
+
+// remembers reports whether a read before the horizon still finds its windows' events apart
+// from all others. It judges as if coarsening had kept up with the horizon, so that the verdict
+// does not depend on when that last ran.
+func (s *Series) remembers(at int64) bool {
+	l := s.layout
+	var f frontier
+	l.frontierAt(s.horizon, &f)
+	for _, w := range l.windows {
+		start, end := w.Start(at), w.End(at)
+		if w.Length() == window.Lifetime {
+			start = end
+		}
+		if start < f.expired && (s.missing >= start || s.holds(start, f.expired)) || s.cuts(start, &f) || s.cuts(end, &f) {
+			return false
+		}
+	}
+	if len(l.stages) == 0 {
+		return true
+	}
+	// A set, list or sketch is gone once the windows of its own aggregation have passed.
+	keptFrom := make([]int64, l.row.Len())
+	for a := range keptFrom {
+		keptFrom[a] = s.horizon
+	}
+	for _, feature := range l.features {
+		keptFrom[feature.Aggregation] = min(keptFrom[feature.Aggregation], feature.Window.Start(s.horizon))
+	}
+	for _, feature := range l.features {
+		if !l.row.Flat(feature.Aggregation) && s.holds(feature.Window.Start(at), keptFrom[feature.Aggregation]) {
+			return false
+		}
+	}
+	return true
+}
+
+// holds reports whether a tile has its latest event in the time from start up to end.
+func (s *Series) holds(start, end int64) bool {
+	i := s.search(start, s.tiles.Len())
+	return i < s.tiles.Len() && s.header(i).latest() < end
+}
+
+// cuts reports whether the edge falls inside a coarsened tile.
+func (s *Series) cuts(edge int64, f *frontier) bool {
+	level := s.layout.levelAt(edge, f)
+	start, end := s.layout.span(newHeader(edge, level))
+	return level > 0 && edge >= f.expired && start < edge && s.holds(start, end)
+}

@@ -1,0 +1,172 @@
+package tile
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/sawtile/sawtile/aggregator"
+	"github.com/sawtile/sawtile/window"
+)
+
+// MaxTiles is the most tiles in one series. Only very small hops come near it.
+const MaxTiles = 1 << 22
+
+// Feature is one aggregation of a row over one window.
+type Feature struct {
+	Aggregation int
+	Window      window.Window
+}
+
+// Layout says how tiles are cut, kept and read for a set of features. It never changes and is
+// safe for concurrent use.
+type Layout struct {
+	row      *aggregator.Row
+	features []Feature
+	// windows holds each window once.
+	windows []window.Window
+	// hops holds the length of a tile at each level, smallest first.
+	hops []window.Duration
+	// reach is the greatest among the windows.
+	reach    window.Duration
+	passes   []pass
+	stages   []stage
+	maxTiles int
+}
+
+// pass is the windows that share an upper edge, shortest first, so that each goes on from the last.
+type pass []step
+
+type step struct {
+	window  window.Window
+	outputs []output
+	// needed holds the aggregations of this step and of those after it.
+	needed *aggregator.Selection
+}
+
+type output struct{ feature, aggregation int }
+
+// stage frees sets, lists and sketches in tiles that are kept only for other aggregations' sake.
+type stage struct {
+	age  window.Duration
+	keep *aggregator.Selection
+}
+
+// NewLayout lays out tiles for features of the row, whose windows come from the ladder.
+func NewLayout(row *aggregator.Row, ladder window.Ladder, features []Feature) (*Layout, error) {
+	if len(features) == 0 {
+		return nil, errors.New("a layout needs a feature")
+	}
+	l := &Layout{row: row, features: slices.Clone(features), hops: ladder.Hops(), maxTiles: MaxTiles}
+	var largest window.Duration
+	for i, f := range features {
+		if f.Aggregation < 0 || f.Aggregation >= row.Len() {
+			return nil, fmt.Errorf("feature %d: the row has no aggregation %d", i, f.Aggregation)
+		}
+		if !slices.Contains(l.hops, f.Window.Hop()) {
+			return nil, fmt.Errorf("feature %d: the window %s is not from the ladder %v", i, f.Window, l.hops)
+		}
+		if !slices.Contains(l.windows, f.Window) {
+			l.windows = append(l.windows, f.Window)
+		}
+		largest, l.reach = max(largest, f.Window.Hop()), max(l.reach, f.Window.Reach())
+	}
+	smallest := window.SmallestHop(l.windows...)
+	l.hops = slices.DeleteFunc(l.hops, func(hop window.Duration) bool { return hop < smallest || hop > largest })
+	slices.Reverse(l.hops)
+	slices.SortFunc(l.windows, func(a, b window.Window) int {
+		return cmp.Or(cmp.Compare(a.Offset(), b.Offset()), cmp.Compare(a.Hop(), b.Hop()), cmp.Compare(a.Length(), b.Length()))
+	})
+	l.planPasses()
+	l.planStages()
+	return l, nil
+}
+
+func (l *Layout) planPasses() {
+	for i, w := range l.windows {
+		previous := l.windows[max(i-1, 0)]
+		sameEnd := w.Offset() == previous.Offset() && (w.Offset() == 0 || w.Hop() == previous.Hop())
+		if i == 0 || !sameEnd || w.Length() < previous.Length() {
+			l.passes = append(l.passes, nil)
+		}
+		s := step{window: w}
+		for j, f := range l.features {
+			if f.Window == w {
+				s.outputs = append(s.outputs, output{j, f.Aggregation})
+			}
+		}
+		l.passes[len(l.passes)-1] = append(l.passes[len(l.passes)-1], s)
+	}
+	for _, p := range l.passes {
+		var needed []int
+		for i, s := range slices.Backward(p) {
+			for _, o := range s.outputs {
+				if !slices.Contains(needed, o.aggregation) {
+					needed = append(needed, o.aggregation)
+				}
+			}
+			p[i].needed = l.row.Select(needed...)
+		}
+	}
+}
+
+// planStages lists the stages oldest first.
+func (l *Layout) planStages() {
+	reaches := make([]window.Duration, l.row.Len())
+	for _, f := range l.features {
+		reaches[f.Aggregation] = max(reaches[f.Aggregation], f.Window.Reach())
+	}
+	for a, age := range reaches {
+		if l.row.Flat(a) || age == l.reach || slices.ContainsFunc(l.stages, func(s stage) bool { return s.age == age }) {
+			continue
+		}
+		var keep []int
+		for other, reach := range reaches {
+			if reach > age {
+				keep = append(keep, other)
+			}
+		}
+		l.stages = append(l.stages, stage{age, l.row.Select(keep...)})
+	}
+	slices.SortFunc(l.stages, func(a, b stage) int { return cmp.Compare(b.age, a.age) })
+}
+
+// Reach returns the age at which an event has left every window, or [window.Lifetime].
+func (l *Layout) Reach() window.Duration { return l.reach }
+
+// Reaches reports whether a read at the horizon or later can cover an event of the given time.
+func (l *Layout) Reaches(time, horizon int64) bool {
+	return time >= horizon || slices.ContainsFunc(l.windows, func(w window.Window) bool { return time >= w.Start(horizon) })
+}
+
+// MostTiles returns the most tiles that a series can hold while its events are at most ahead
+// of its horizon. That includes tiles which are waiting to be coarsened.
+func (l *Layout) MostTiles(ahead window.Duration) int {
+	// edgeAge is the least age of the oldest edge among windows with a hop under the given one.
+	edgeAge := func(under window.Duration) (age window.Duration) {
+		for _, w := range l.windows {
+			if w.Hop() < under && w.Length() == window.Lifetime {
+				age = max(age, w.Offset())
+			} else if w.Hop() < under {
+				age = max(age, w.Offset()+w.Length())
+			}
+		}
+		return age
+	}
+	var tiles window.Duration
+	if l.reach == window.Lifetime {
+		tiles++
+	}
+	youngest := -ahead
+	for level, hop := range l.hops {
+		next := l.hops[min(level+1, len(l.hops)-1)]
+		oldest := edgeAge(next)
+		if next == hop {
+			oldest = edgeAge(window.Lifetime)
+		}
+		tiles += (oldest+next-youngest)/hop + 1
+		youngest = oldest
+	}
+	return min(withSlack(int(min(tiles, MaxTiles))), MaxTiles)
+}

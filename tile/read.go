@@ -1,0 +1,147 @@
+package tile
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/sawtile/sawtile/aggregator"
+	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/window"
+)
+
+// Reading is the answer to a read. The zero value is ready for use, and a read into one that
+// was used before allocates only for answers that are lists or maps.
+type Reading struct {
+	// Values holds the answer for each feature of the layout.
+	Values []event.Value
+	// Exact is set if the answers cover just the events in their windows. It is not when a tile
+	// that was merged holds an event past the upper edge, or when events near an edge have been
+	// coarsened or have expired.
+	Exact bool
+	// Latest is the time of the latest event, or [math.MinInt64] if there is none.
+	Latest int64
+	// Partial lists, in order, the features that stopped at a limit.
+	Partial []int
+
+	layout *Layout
+	total  aggregator.State
+	// unread is, for each series, the end of the tiles that the pass has not merged yet.
+	unread []int
+}
+
+// FeatureError says that one feature has no answer.
+type FeatureError struct {
+	Feature int
+	Err     error
+}
+
+func (e *FeatureError) Error() string { return fmt.Sprintf("feature %d: %v", e.Feature, e.Err) }
+
+// Unwrap returns the cause.
+func (e *FeatureError) Unwrap() error { return e.Err }
+
+var errReadTime = errors.New("the time of the read is outside the years 1 to 9999")
+
+// Read answers every feature at a time, over the events of all the given series of this layout.
+// It merges the whole tiles that start before each window's upper edge, and changes no series.
+//
+// A feature that fails is null, and the others are still answered. The error is then a
+// [*FeatureError] for one of those that failed.
+func (l *Layout) Read(into *Reading, at int64, series ...*Series) error {
+	return l.read(into, at, false, series)
+}
+
+// ReadAhead is like [Layout.Read], but windows without an offset also take every event at or
+// after the time of the read. It is for scoring an event against all that came before it.
+func (l *Layout) ReadAhead(into *Reading, at int64, series ...*Series) error {
+	return l.read(into, at, true, series)
+}
+
+func (l *Layout) read(into *Reading, at int64, ahead bool, series []*Series) (failure error) {
+	into.reset(l, len(series))
+	if at < event.MinTime || at > event.MaxTime {
+		clear(into.Values)
+		return errReadTime
+	}
+	for _, s := range series {
+		into.Latest = max(into.Latest, s.latest())
+		into.Exact = into.Exact && (at >= s.horizon || s.remembers(at))
+	}
+	for _, p := range l.passes {
+		offset, end := p[0].window.Offset(), p[0].window.End(at)
+		for i, s := range series {
+			var exact bool
+			into.unread[i], exact = s.upTo(end, ahead && offset == 0)
+			into.Exact = into.Exact && exact
+		}
+		into.total.Reset()
+		for i := range p {
+			into.merge(&p[i], at, series)
+			if err := into.answer(&p[i], at-int64(offset)); failure == nil {
+				failure = err
+			}
+		}
+	}
+	slices.Sort(into.Partial)
+	return failure
+}
+
+func (r *Reading) reset(l *Layout, series int) {
+	if r.layout != l {
+		r.layout, r.total = l, l.row.NewState()
+	}
+	r.Values = slices.Grow(r.Values[:0], len(l.features))[:len(l.features)]
+	r.unread = slices.Grow(r.unread[:0], series)[:series]
+	r.Exact, r.Latest, r.Partial = true, never, r.Partial[:0]
+}
+
+func (r *Reading) merge(st *step, at int64, series []*Series) {
+	edge := st.window.Start(at)
+	for i, s := range series {
+		end := r.unread[i]
+		start := s.search(edge, end)
+		if start == 0 && end > 0 && st.window.Length() != window.Lifetime && s.header(0).level() == lifetimeLevel {
+			start++
+		}
+		r.total.MergeRun(&s.tiles, start, end, st.needed)
+		r.unread[i] = start
+	}
+}
+
+func (r *Reading) answer(st *step, at int64) (failure error) {
+	for _, o := range st.outputs {
+		var err error
+		switch r.Values[o.feature], err = r.total.Result(o.aggregation, at); {
+		case err == nil:
+		case errors.Is(err, aggregator.ErrPartial):
+			r.Partial = append(r.Partial, o.feature)
+		case failure == nil:
+			failure = &FeatureError{o.feature, err}
+		}
+	}
+	return failure
+}
+
+func (s *Series) latest() int64 {
+	if s.tiles.Len() == 0 {
+		return s.missing
+	}
+	return max(s.missing, s.header(s.tiles.Len()-1).latest())
+}
+
+// upTo returns how many tiles start before the edge, or all if ahead is set, and whether those
+// hold only events before the edge.
+func (s *Series) upTo(edge int64, ahead bool) (tiles int, exact bool) {
+	i := s.search(edge, s.tiles.Len())
+	if i == s.tiles.Len() {
+		return i, true
+	}
+	if ahead {
+		return s.tiles.Len(), false
+	}
+	if start, _ := s.layout.span(s.header(i)); start < edge {
+		return i + 1, false
+	}
+	return i, true
+}
