@@ -1,7 +1,6 @@
 package rowfile
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,9 +17,9 @@ type csvFile struct {
 	columns []column // the declared columns that the file has
 	outputs []output
 	wanted  *Columns
-	// The numbers of cells that a row may have: with or without the header's unnamed last
-	// columns, or as many as the first row has if each row ends in a separator.
-	namedWidth, firstWidth int
+
+	namedWidth int // the header's, less any unnamed last columns
+	usualWidth int // of the narrowest of the first rows; its last cells may only be empty
 
 	sawComma bool      // some number has had a decimal comma
 	whole    *evidence // from a second pass, once a cell has needed one
@@ -42,6 +41,7 @@ func openCSV(t *text, columns *Columns) (*csvFile, error) {
 		return nil, err
 	}
 	f := &csvFile{text: t, header: h, row: splitter{separator: h.separator}, wanted: columns, namedWidth: filled(h.names)}
+	f.learnDialect()
 	for i, found := range h.matches {
 		if found != nil {
 			f.columns = append(f.columns, column{field: fields[i], value: i, cell: found[0], name: h.names[found[0]]})
@@ -136,10 +136,7 @@ func (f *csvFile) takeRow() error {
 
 func (f *csvFile) checkWidth(width, used int) error {
 	headerWidth := len(f.header.names)
-	if f.firstWidth == 0 {
-		f.firstWidth = width
-	}
-	if width == headerWidth || (width == f.firstWidth && width >= f.namedWidth && used <= f.namedWidth) {
+	if width == headerWidth || (width == f.usualWidth && used <= f.namedWidth) {
 		return nil
 	}
 	hint := ""
@@ -147,39 +144,4 @@ func (f *csvFile) checkWidth(width, used int) error {
 		hint = fmt.Sprintf("; a cell that holds %q needs quotes", f.header.separator)
 	}
 	return &RowError{Err: fmt.Errorf("the header has %d columns, but this row has %d%s", headerWidth, width, hint)}
-}
-
-// headerComesNext reports whether the last row is a title above a repeat of the header.
-func (f *csvFile) headerComesNext() bool {
-	rest, next := f.text.unread, splitter{separator: f.row.separator}
-	for range maxHeaderLine {
-		var line string
-		line, rest = cutLine(rest)
-		if _, err := next.split(line); err != nil || filled(next.cells) > 0 {
-			return err == nil && f.header.repeatedBy(next.cells)
-		}
-	}
-	return false
-}
-
-// swallowsRow tells two stray quotes on different rows from a cell with a line break in it: its
-// first line is as wide as a row already, and the next reads as one.
-func (f *csvFile) swallowsRow(row string) bool {
-	first, rest := cutLine(row)
-	second, _ := cutLine(strings.TrimLeft(rest, "\r\n"))
-	return strings.Count(first, string(f.row.separator)) >= f.namedWidth-1 && f.looksLikeRow(strings.ReplaceAll(second, `"`, ""))
-}
-
-// looksLikeRow reports whether line has a row's width, and a time where one belongs.
-func (f *csvFile) looksLikeRow(line string) bool {
-	row := splitter{separator: f.row.separator}
-	if _, err := row.split(line); err != nil || len(row.cells) < f.namedWidth || filled(row.cells) > len(f.header.names) {
-		return false
-	}
-	return filled(row.cells) > 1 && slices.ContainsFunc(f.columns, func(c column) bool { return c.holdsTime(row.cells[c.cell]) })
-}
-
-func isRowError(err error) bool {
-	_, ok := errors.AsType[*RowError](err)
-	return ok
 }

@@ -97,12 +97,12 @@ func (f *csvFile) settleMark(c *column, cell string) (marks, error) {
 		if all.marks == written || (all.marks == 0 && written == point && !semicolons) {
 			return written, nil
 		}
+	case all.marks == written:
+		return written, nil
 	case all.marks == other,
 		own.hasThousands && (written == comma || f.header.separator != ','),
 		all.marks == 0 && written == comma && f.header.separator == ',':
 		return other, nil
-	case all.marks == written && !own.hasThousands:
-		return written, nil
 	}
 	return 0, nil
 }

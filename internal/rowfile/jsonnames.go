@@ -2,6 +2,7 @@ package rowfile
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 
@@ -19,6 +20,7 @@ type memberSurvey struct {
 	names   []string // of members, in order of appearance
 	seen    map[string]bool
 	objects int
+	fault   error // of the first line that is not an object
 }
 
 // locateFields returns the declared fields with From set to the name under which the file has
@@ -38,6 +40,9 @@ func locateFields(t *text, columns *Columns) (event.Schema, error) {
 		}
 		located, missing, _ = s.match(columns)
 	}
+	if missing != nil && s.fault != nil { // such as one JSON document over many lines
+		return nil, fmt.Errorf("%w (JSON Lines has one object a line); %w", s.fault, missingColumnsError(missing, s.names))
+	}
 	if missing != nil {
 		return nil, missingColumnsError(missing, s.names)
 	}
@@ -53,8 +58,10 @@ func (s *memberSurvey) read(t *text, limit int) (err error) {
 		} else if err != nil {
 			return err
 		}
-		if members, bad := jsonrow.Members(message); bad == nil { // else it is reported in its turn
+		if members, bad := jsonrow.Members(message); bad == nil {
 			s.observe(members)
+		} else if s.fault == nil {
+			s.fault = fmt.Errorf("line %d: %w", t.rowLine, bad)
 		}
 	}
 	return nil

@@ -47,8 +47,11 @@ const (
 
 // mayBeGrouped reports whether a cell that the strict parse might accept has the shape of 1.234.
 func mayBeGrouped(cell string) bool {
+	if cell[0] == '-' || cell[0] == '+' {
+		cell = cell[1:]
+	}
 	n := len(cell)
-	return n >= len("1.234") && n <= len("-123.456") && cell[n-4] == '.'
+	return n >= len("1.234") && n <= len("123.456") && cell[n-4] == '.' && cell[0] != '0'
 }
 
 // rewriteNumber returns cell with a decimal point and no grouping, or "" if it is not a number
@@ -75,10 +78,13 @@ func rewriteNumber(cell, decimal, group string) string {
 	return sign + whole + fraction + exponent
 }
 
-// cutSign knows the typographic minus, and the accountant's (12.50).
+// cutSign knows the typographic minus, and the accountant's (12.50) and 12.50-.
 func cutSign(cell string) (sign, rest string) {
 	if n := len(cell); n > 2 && cell[0] == '(' && cell[n-1] == ')' {
 		return "-", cell[1 : n-1]
+	}
+	if rest, ok := strings.CutSuffix(cell, "-"); ok {
+		return "-", rest
 	}
 	for _, minus := range [...]string{"-", "\u2212"} {
 		if rest, ok := strings.CutPrefix(cell, minus); ok {

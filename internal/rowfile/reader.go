@@ -74,6 +74,11 @@ func (e *RowError) Error() string {
 // Unwrap returns the cause.
 func (e *RowError) Unwrap() error { return e.Err }
 
+func isRowError(err error) bool {
+	_, ok := errors.AsType[*RowError](err)
+	return ok
+}
+
 // format reads the rows of one kind of file.
 type format interface {
 	// read sets one value for each declared field. A RowError comes without its path and line.

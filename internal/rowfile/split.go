@@ -17,13 +17,16 @@ var (
 // unclosed quote the reading can go on at the next line.
 type splitter struct {
 	separator byte
-	cells     []string
-	breaks    int // line breaks inside the cells
+	spaced    bool // a space after the separator is part of it
+
+	cells  []string
+	breaks int // line breaks inside the cells
+	spaces int // separators that had their space
 }
 
 // split reads the row at the start of s and returns its length, less the line ending.
 func (p *splitter) split(s string) (length int, err error) {
-	p.cells, p.breaks = p.cells[:0], 0
+	p.cells, p.breaks, p.spaces = p.cells[:0], 0, 0
 	for start := 0; len(p.cells) < maxColumns; {
 		end := start
 		if start < len(s) && s[start] == '"' {
@@ -39,10 +42,16 @@ func (p *splitter) split(s string) (length int, err error) {
 		if end == len(s) || s[end] != p.separator {
 			return end, nil
 		}
-		start = end + 1
+		if start = end + 1; p.spaced && start < len(s) && s[start] == ' ' {
+			start++
+			p.spaces++
+		}
 	}
 	return 0, errTooManyColumns
 }
+
+// fork returns a splitter of the same dialect, to look at other rows with.
+func (p *splitter) fork() splitter { return splitter{separator: p.separator, spaced: p.spaced} }
 
 func (p *splitter) endsCell(c byte) bool { return c == p.separator || c == '\n' || c == '\r' }
 

@@ -38,11 +38,12 @@ func (f *csvFile) survey(rows int) (*evidence, error) {
 	found := &evidence{columns: make([]columnEvidence, len(again.header.matches))}
 	for range rows {
 		cells, err := again.nextCells()
-		if errors.Is(err, io.EOF) {
-			break
-		} else if isRowError(err) {
+		switch {
+		case errors.Is(err, io.EOF):
+			return found, nil
+		case isRowError(err):
 			continue
-		} else if err != nil {
+		case err != nil:
 			return nil, err
 		}
 		for i := range again.columns {

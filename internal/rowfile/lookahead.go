@@ -1,0 +1,73 @@
+package rowfile
+
+import (
+	"iter"
+	"slices"
+	"strings"
+)
+
+// lookaheadRows is how many of the rows ahead are taken to show a file's habits.
+const lookaheadRows = 100
+
+// rowsAhead yields the cells of the next rows that are not blank, and consumes nothing.
+func (f *csvFile) rowsAhead(row *splitter) iter.Seq[[]string] {
+	return func(yield func([]string) bool) {
+		rest := f.text.unread
+		for range lookaheadRows {
+			length, err := row.split(rest)
+			if err != nil || (filled(row.cells) > 0 && !yield(row.cells)) {
+				return
+			}
+			rest = trimLineEnding(rest[length:])
+		}
+	}
+}
+
+// learnDialect finds two habits, each of which in a single row would be a fault or data: a space
+// after every separator, and a separator at the end. The header must be the last row taken.
+func (f *csvFile) learnDialect() {
+	row := splitter{separator: f.row.separator, spaced: true}
+	allSpaced := func() bool { return row.spaces >= filled(row.cells)-1 }
+	if _, err := row.split(f.text.row); err == nil && row.spaces > 0 && allSpaced() {
+		f.row.spaced = true
+		for range f.rowsAhead(&row) {
+			f.row.spaced = f.row.spaced && allSpaced()
+		}
+	}
+
+	row = f.row.fork()
+	for cells := range f.rowsAhead(&row) {
+		if len(cells) < f.namedWidth || f.header.repeatedBy(cells) {
+			continue
+		}
+		if f.usualWidth == 0 || len(cells) < f.usualWidth {
+			f.usualWidth = len(cells)
+		}
+	}
+}
+
+// headerComesNext reports whether the last row is a title above a repeat of the header.
+func (f *csvFile) headerComesNext() bool {
+	row := f.row.fork()
+	for cells := range f.rowsAhead(&row) {
+		return f.header.repeatedBy(cells)
+	}
+	return false
+}
+
+// swallowsRow tells two stray quotes on different rows from a cell with a line break in it: its
+// first line is as wide as a row already, and the next reads as one.
+func (f *csvFile) swallowsRow(row string) bool {
+	first, rest := cutLine(row)
+	second, _ := cutLine(strings.TrimLeft(rest, "\r\n"))
+	return strings.Count(first, string(f.row.separator)) >= f.namedWidth-1 && f.looksLikeRow(strings.ReplaceAll(second, `"`, ""))
+}
+
+// looksLikeRow reports whether line has a row's width, and a time where one belongs.
+func (f *csvFile) looksLikeRow(line string) bool {
+	row := f.row.fork()
+	if _, err := row.split(line); err != nil || len(row.cells) < f.namedWidth || filled(row.cells) > len(f.header.names) {
+		return false
+	}
+	return filled(row.cells) > 1 && slices.ContainsFunc(f.columns, func(c column) bool { return c.holdsTime(row.cells[c.cell]) })
+}
