@@ -31,6 +31,7 @@ func TestSavedFormsReadAsTheCleanFile(t *testing.T) {
 		"semicolons":         "card;ts;amount\nZoë;1;12,5\nb;2;3\n",
 		"stated separator":   "sep=^\n" + strings.ReplaceAll(clean, ",", "^"),
 		"spaced separator":   "card, ts, amount\n\"Zoë\", 1, \"12.5\"\nb, 2, 3\n",
+		"spaced but quotes":  "ts, amount, card\n1,\"12.5\", Zoë\n2, 3, b\n",
 		"title":              "\"Cards; March\n,,\namount,,\n\n" + clean,
 		"empty rows":         "card,ts,amount\n\nZoë,1,12.5\n,,\n  \nb,2,3\n\n",
 		"loose header":       " AMOUNT ,T_S,Card\n12.5,1,Zoë\n3,2,b\n",

@@ -27,11 +27,10 @@ func (f *csvFile) rowsAhead(row *splitter) iter.Seq[[]string] {
 // after every separator, and a separator at the end. The header must be the last row taken.
 func (f *csvFile) learnDialect() {
 	row := splitter{separator: f.row.separator, spaced: true}
-	allSpaced := func() bool { return row.spaces >= filled(row.cells)-1 }
-	if _, err := row.split(f.text.row); err == nil && row.spaces > 0 && allSpaced() {
+	if _, err := row.split(f.text.row); err == nil && row.spaces > 0 && row.tight == 0 {
 		f.row.spaced = true
 		for range f.rowsAhead(&row) {
-			f.row.spaced = f.row.spaced && allSpaced()
+			f.row.spaced = f.row.spaced && row.tight == 0
 		}
 	}
 

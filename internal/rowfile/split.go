@@ -21,12 +21,13 @@ type splitter struct {
 
 	cells  []string
 	breaks int // line breaks inside the cells
-	spaces int // separators that had their space
+	// If spaced: the separators that had their space, and those right before a bare cell's text.
+	spaces, tight int
 }
 
 // split reads the row at the start of s and returns its length, less the line ending.
 func (p *splitter) split(s string) (length int, err error) {
-	p.cells, p.breaks, p.spaces = p.cells[:0], 0, 0
+	p.cells, p.breaks, p.spaces, p.tight = p.cells[:0], 0, 0, 0
 	for start := 0; len(p.cells) < maxColumns; {
 		end := start
 		if start < len(s) && s[start] == '"' {
@@ -42,9 +43,13 @@ func (p *splitter) split(s string) (length int, err error) {
 		if end == len(s) || s[end] != p.separator {
 			return end, nil
 		}
-		if start = end + 1; p.spaced && start < len(s) && s[start] == ' ' {
-			start++
-			p.spaces++
+		if start = end + 1; p.spaced && start < len(s) {
+			if c := s[start]; c == ' ' {
+				start++
+				p.spaces++
+			} else if c != '"' && !p.endsCell(c) {
+				p.tight++
+			}
 		}
 	}
 	return 0, errTooManyColumns

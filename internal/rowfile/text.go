@@ -1,6 +1,7 @@
 package rowfile
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -50,7 +51,8 @@ func (t *text) reread() *text {
 }
 
 func decode(r io.Reader) io.Reader {
-	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+	// A transform.Reader asks for only 4 KiB at a time.
+	return transform.NewReader(bufio.NewReaderSize(r, 256<<10), unicode.BOMOverride(transform.Nop))
 }
 
 // peek returns enough unread text to hold any row within the limit, or io.EOF.
@@ -68,8 +70,8 @@ func (t *text) peek() (string, error) {
 
 func (t *text) fill() error {
 	var chunk strings.Builder
-	if t.unread != "" { // the file is large; a small one should not cost a whole chunk
-		chunk.Grow(len(t.unread) + chunkBytes)
+	if info, err := t.file.Stat(); err == nil {
+		chunk.Grow(len(t.unread) + int(min(info.Size(), chunkBytes)))
 	}
 	chunk.WriteString(t.unread)
 	_, err := io.CopyN(&chunk, t.decoded, chunkBytes)
