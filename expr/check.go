@@ -174,7 +174,7 @@ func (c *typeChecker) checkMap(at token, entries []ast.EntryExpr) *node {
 	for pair := range slices.Chunk(args, 2) {
 		key := pair[0]
 		keyType = commonType(keyType, key.typ)
-		if keyType == nil || (!key.is(types.StringKind) && !key.is(types.IntKind) && !key.is(types.BoolKind)) {
+		if keyType == nil || !canBeKey(key) {
 			return c.fail(key.at, "the key %s is %s; a map's keys are all strings, all ints or all bools", key.at, typeName(key.typ))
 		}
 	}

@@ -93,10 +93,10 @@ func (c *typeChecker) checkIndex(at token, container, key *node) *node {
 }
 
 func isKeyOf(key, container *node) bool {
-	switch want := container.typ.Parameters()[0].Kind(); {
-	case want == types.NullTypeKind:
-		return key.is(types.StringKind) || key.is(types.IntKind) || key.is(types.BoolKind)
-	default:
-		return key.is(want) || key.is(types.NullTypeKind)
-	}
+	want := container.typ.Parameters()[0].Kind()
+	return key.is(want) || key.is(types.NullTypeKind) || (want == types.NullTypeKind && canBeKey(key))
+}
+
+func canBeKey(n *node) bool {
+	return n.is(types.StringKind) || n.is(types.IntKind) || n.is(types.BoolKind)
 }

@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"regexp/syntax"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/google/cel-go/common/operators"
@@ -172,7 +171,7 @@ func fixedPattern(pattern *node) *regexp.Regexp {
 func patternError(pattern string, err error) error {
 	cause := err.Error()
 	if fault, ok := errors.AsType[*syntax.Error](err); ok {
-		cause = strings.TrimPrefix(fault.Code.String(), "expression ")
+		cause = fault.Code.String()
 	}
 	return fmt.Errorf("%.60q is not a regular expression in RE2 syntax: %s", pattern, cause)
 }

@@ -45,8 +45,12 @@ func (s *source) parse(p *parser.Parser) *ast.AST {
 	return nil
 }
 
+// offsetOf puts a failure that has no place, such as the parser giving up, after all others.
 func offsetOf(text common.Source, failure *common.Error) int {
-	offset, _ := text.LocationOffset(failure.Location)
+	offset, ok := text.LocationOffset(failure.Location)
+	if !ok {
+		return len(text.Content())
+	}
 	return int(offset)
 }
 
@@ -66,6 +70,8 @@ func (s *source) checkTokens() bool {
 			if open = append(open, t); len(open) > maxNesting {
 				s.reportNesting(t)
 			}
+		case t.text == "," && len(open) > 0 && s.followsIn(open[len(open)-1]):
+			s.report(open[len(open)-1], `unexpected "(" around a list; write %s`, habits["in"])
 		case t.text != ")" && t.text != "]" && t.text != "}":
 		case len(open) == 0:
 			s.report(t, "%s closes nothing", t)
@@ -85,6 +91,11 @@ func (s *source) checkTokens() bool {
 	return len(open) == 0
 }
 
+// followsIn reports whether t is the parenthesis of SQL's x in (a, b).
+func (s *source) followsIn(t token) bool {
+	return t.text == "(" && strings.EqualFold(s.near(t.offset, -1).text, "in")
+}
+
 func (s *source) reportNesting(at token) {
 	s.report(at, "the expression at %s nests or chains too deeply; the limit is %d levels", at, maxNesting)
 }
@@ -96,7 +107,10 @@ var habits = map[string]string{
 	"like": `x.contains("text") or x.matches("pattern")`, "case": "condition ? a : b", "if": "condition ? a : b",
 }
 
-var bareDuration = regexp.MustCompile(`^(\d+(ms|[smhd]))+$`)
+var (
+	bareDuration = regexp.MustCompile(`^(\d+(ms|[smhd]))+$`)
+	foreignName  = regexp.MustCompile(`^[\pL_][\pL\w]*$`)
+)
 
 // reportSyntax words the parser's complaint for someone who has not seen its grammar.
 func (s *source) reportSyntax(offset int, complaint string) {
@@ -120,6 +134,8 @@ func (s *source) reportSyntax(offset int, complaint string) {
 		s.report(at, "the expression ends too soon after %s; want a value, or the rest of condition ? a : b", at)
 	case strings.Contains(at.text, `\`) && !strings.Contains(complaint, "input"):
 		s.report(at, `%s has a wrong escape; write \\ for a backslash, or a raw string such as r"\d+"`, at)
+	case foreignName.MatchString(at.text) && !identifier.MatchString(at.text):
+		s.report(at, "unexpected %s; write a name like this in backquotes", at)
 	case at == before || strings.ContainsAny(before.text[len(before.text)-1:], "+-*/%<>=!&|?:,.([{"):
 		s.report(at, "unexpected %s; want a name or a value", at)
 	default:
