@@ -1,0 +1,151 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/sawtile/sawtile/aggregator"
+	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/expr"
+	"github.com/sawtile/sawtile/spec"
+	"github.com/sawtile/sawtile/tile"
+	"github.com/sawtile/sawtile/window"
+)
+
+// Compile compiles a feature group. Its error is a [*spec.Error].
+func Compile(group *spec.FeatureGroup, own []aggregator.Op) (*Plan, error) {
+	return compile("", group, own, &faults{})
+}
+
+// groupCompiler adds what only a feature group has.
+type groupCompiler struct {
+	*compiler
+	plan *Plan
+}
+
+func compile(file string, g *spec.FeatureGroup, own []aggregator.Op, f *faults) (*Plan, error) {
+	p := &Plan{Name: g.Name, ByName: map[string]int{}}
+	c := groupCompiler{newCompiler(f), p}
+	features := len(g.Derive)
+	for _, a := range g.Aggregations {
+		features += max(len(a.Windows), 1)
+	}
+	if !c.withinLimit("source.fields", "columns", len(g.Source.Fields)+len(g.Select), MaxColumns) ||
+		!c.withinLimit("aggregations", "features", features, MaxFeatures) {
+		return nil, c.err(file)
+	}
+	c.checkName("name", g.Name)
+	c.source(&g.Source)
+	c.filterAndSelect(g.Where, g.Select)
+	c.keysAndTime(g.Keys, g.Time)
+	p.Request, p.RequestColumns = c.columns("request", g.Request)
+	p.Policy, p.Scope = c.watermark(&g.Watermark)
+	ladder := c.ladder(g.Hops)
+	row, types := c.aggregations(g.Aggregations, own)
+	var windowed []tile.Feature
+	for i := range g.Aggregations {
+		windowed = append(windowed, c.windows(i, &g.Aggregations[i], types[i], ladder)...)
+	}
+	c.derive(g.Derive)
+	if err := c.err(file); err != nil {
+		return nil, err
+	}
+	for i, f := range windowed {
+		p.Features[i].Unbounded = row.Unbounded(f.Aggregation)
+	}
+	var err error
+	p.Intake = c.Intake
+	p.Layout, err = tile.NewLayout(row, ladder, windowed)
+	return p, err
+}
+
+func (c groupCompiler) ladder(texts []string) window.Ladder {
+	if texts == nil {
+		return window.Ladder{}
+	}
+	hops := make([]window.Duration, len(texts))
+	for i, text := range texts {
+		hops[i] = c.length(item("hops", i), text)
+	}
+	ladder, err := window.NewLadder(hops...)
+	if err != nil && !slices.Contains(hops, 0) {
+		c.add("hops", "%v", err)
+	}
+	return ladder
+}
+
+// windows adds the features of one aggregation.
+func (c groupCompiler) windows(index int, a *spec.Aggregation, t event.Type, ladder window.Ladder) (windowed []tile.Feature) {
+	path := item("aggregations", index)
+	if a.Name != "" {
+		c.checkName(member(path, "name"), a.Name)
+	}
+	offset := c.duration(member(path, "offset"), a.Offset, 0)
+	texts := a.Windows
+	if len(texts) == 0 {
+		texts = []string{"lifetime"}
+	}
+	for i, text := range texts {
+		path := item(member(path, "windows"), i)
+		length, parts := window.Lifetime, []string{}
+		if text != "lifetime" {
+			length, parts = c.length(path, text), append(parts, text)
+		}
+		if offset != 0 {
+			parts = append(parts, "offset", a.Offset)
+		}
+		w, _ := ladder.Window(length, offset) // both have been checked
+		c.feature(path, Feature{Name: featureName(a, parts...), Type: t, Window: w})
+		windowed = append(windowed, tile.Feature{Aggregation: index, Window: w})
+	}
+	return windowed
+}
+
+func (c groupCompiler) feature(path string, f Feature) {
+	column := c.Named.Index(f.Name)
+	if _, taken := c.plan.ByName[f.Name]; taken {
+		c.add(path, "two features are called %q; give one a name of its own", f.Name)
+	} else if column >= 0 && (column == c.Time || slices.Contains(c.Keys, column) || slices.Contains(c.plan.Request, column)) {
+		c.add(path, "the feature %q has the name of a key, time or request column; give it a name of its own", f.Name)
+	}
+	c.broken[f.Name] = c.broken[f.Name] || f.Type == event.Null
+	c.plan.ByName[f.Name] = len(c.plan.Features)
+	c.plan.Features = append(c.plan.Features, f)
+}
+
+// readTime is the name by which derive sees the time of the read.
+const readTime = "at"
+
+// derive compiles over a row of the aggregated features, the request, the time of the read and
+// the derived features so far.
+func (c groupCompiler) derive(list []spec.Expression) {
+	if len(list) == 0 {
+		return
+	}
+	var schema event.Schema
+	declare := func(f Feature) {
+		if f.Type != event.Null {
+			schema = append(schema, event.Field{Name: f.Name, Type: f.Type})
+		}
+	}
+	for _, f := range c.plan.Features {
+		declare(f)
+	}
+	schema = append(schema, c.plan.RequestColumns...)
+	if schema.Index(readTime) >= 0 {
+		c.add("derive", "%q is the time of the read here; give the feature or request column another name", readTime)
+	}
+	schema = append(schema, event.Field{Name: readTime, Type: event.Timestamp})
+	for _, d := range list {
+		path := member("derive", d.Name)
+		program := c.expression(path, d.CEL, slices.Clip(schema), expr.Compile)
+		if c.checkName(path, d.Name) && d.Name == readTime {
+			c.add(path, "%q is the time of the read here; give the feature another name", readTime)
+		}
+		f := Feature{Name: d.Name, Type: typeOf(program), Expression: d.CEL}
+		c.feature(path, f)
+		declare(f)
+		if program != nil {
+			c.plan.derived = append(c.plan.derived, derived{program, program.Columns()})
+		}
+	}
+}

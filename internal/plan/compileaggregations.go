@@ -1,0 +1,132 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sawtile/sawtile/aggregator"
+	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/spec"
+	"github.com/sawtile/sawtile/watermark"
+	"github.com/sawtile/sawtile/window"
+)
+
+// duration returns fallback for an empty text, and after a fault.
+func (c *compiler) duration(path, text string, fallback window.Duration) window.Duration {
+	if text == "" {
+		return fallback
+	}
+	d, err := window.ParseDuration(text)
+	if err != nil {
+		c.add(path, "%v", err)
+		return fallback
+	}
+	return d
+}
+
+// length is duration for a value that must be there and above zero. It returns 0 after a fault.
+func (c *compiler) length(path, text string) window.Duration {
+	d, err := window.ParseDuration(text)
+	if err != nil {
+		c.add(path, "%v", err)
+	} else if d == 0 {
+		c.add(path, "%q is no time at all; want 1ms or more", text)
+	}
+	return d
+}
+
+func goDuration(d window.Duration) time.Duration { return time.Duration(d) * time.Millisecond }
+
+// isSecond reports whether text is the second of two choices. The first is the default.
+func (c *compiler) isSecond(path, text, first, second string) bool {
+	if text != "" && text != first && text != second {
+		c.add(path, "got %.80q, want %s or %s", text, first, second)
+	}
+	return text == second
+}
+
+func (c *compiler) watermark(w *spec.Watermark) (policy watermark.Policy, scope watermark.Scope) {
+	if c.isSecond("watermark.scope", w.Scope, "key", "stream") {
+		scope = watermark.PerStream
+	}
+	policy.DropLate = c.isSecond("watermark.late", w.Late, "merge", "drop")
+	policy.Lag = goDuration(c.duration("watermark.lag", w.Lag, 0))
+	if policy.MaxFuture = goDuration(c.duration("watermark.max_future", w.MaxFuture, window.Hour)); policy.MaxFuture == 0 {
+		policy.MaxFuture = -1
+	}
+	return policy, scope
+}
+
+// aggregations compiles the row aggregator, which is nil after any fault. It also returns the
+// type of each aggregation, or Null for one that is at fault.
+func (c *compiler) aggregations(list []spec.Aggregation, own []aggregator.Op) (*aggregator.Row, []event.Type) {
+	if len(list) == 0 {
+		c.add("aggregations", "there are no aggregations; want a list such as [{op: count}]")
+	}
+	specs := make([]aggregator.Spec, len(list))
+	for i, a := range list {
+		path := item("aggregations", i)
+		specs[i] = aggregator.Spec{Op: a.Op, Inputs: a.Input, Elementwise: a.Elementwise, Bucket: a.Bucket,
+			K: a.K, Percentiles: a.Percentiles, Params: a.Params}
+		if a.HalfLife != "" {
+			specs[i].HalfLife = goDuration(max(c.length(member(path, "half_life"), a.HalfLife), 1))
+		}
+		if a.Where != "" {
+			specs[i].Filter = c.filterColumn(member(path, "where"), a.Where)
+		}
+	}
+	types := make([]event.Type, len(list))
+	row, err := aggregator.NewRow(c.Columns, specs, own...)
+	for i := range specs {
+		if err == nil {
+			types[i] = row.Type(i)
+		} else if !c.full() {
+			types[i] = c.checkAlone(item("aggregations", i), specs[i], own)
+		}
+	}
+	if err != nil && c.list == nil {
+		c.add("aggregations", "%v", err)
+	}
+	return row, types
+}
+
+// checkAlone reports one aggregation's faults, or returns its type so that derive can be checked.
+func (c *compiler) checkAlone(path string, s aggregator.Spec, own []aggregator.Op) event.Type {
+	s.Filter = ""
+	row, err := aggregator.NewRow(c.Named, []aggregator.Spec{s}, own...)
+	if err == nil {
+		return row.Type(0)
+	}
+	for _, err := range err.(interface{ Unwrap() []error }).Unwrap() { //nolint:errorlint // NewRow joins its faults
+		var fault *aggregator.SpecError
+		errors.As(err, &fault)
+		if fault.Key == "input" && slices.ContainsFunc(s.Inputs, func(name string) bool { return c.broken[name] }) ||
+			fault.Key == "bucket" && c.broken[s.Bucket] {
+			continue
+		}
+		c.add(member(path, fault.Key), "%v", fault.Err)
+	}
+	return event.Null
+}
+
+var opsNamedByK = []string{"first_k", "last_k", "last_k_distinct", "top_k", "bottom_k"}
+
+// featureName joins an aggregation's name with the parts for its window.
+func featureName(a *spec.Aggregation, windowParts ...string) string {
+	parts := []string{a.Name}
+	if a.Name == "" {
+		op := a.Op
+		if slices.Contains(opsNamedByK, op) {
+			op = strings.Replace(op, "_k", fmt.Sprint(a.K), 1)
+		}
+		parts = append(slices.Clone(a.Input), op)
+	}
+	parts = append(parts, windowParts...)
+	if a.Bucket != "" {
+		parts = append(parts, "by", a.Bucket)
+	}
+	return strings.Join(parts, "_")
+}

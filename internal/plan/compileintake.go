@@ -1,0 +1,220 @@
+package plan
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/expr"
+	"github.com/sawtile/sawtile/internal/hint"
+	"github.com/sawtile/sawtile/spec"
+)
+
+// Limits on a definition.
+const (
+	MaxColumns   = 5000
+	MaxFeatures  = 5000
+	maxNameBytes = 255
+)
+
+var typeNames = []string{"string", "int", "double", "bool", "bytes", "timestamp",
+	"unix_s", "unix_ms", "unix_us", "unix_ns", "list<T>", "map<T>"}
+
+// compiler builds the parts that every kind of definition has.
+type compiler struct {
+	*faults
+	Intake
+	// broken holds the names whose own fault has been reported. What uses one is not checked.
+	broken map[string]bool
+	// filters holds the column of each aggregation's filter, by its source.
+	filters    map[string]string
+	sourceZone *time.Location
+}
+
+func newCompiler(f *faults) *compiler {
+	return &compiler{faults: f, broken: map[string]bool{}, filters: map[string]string{}}
+}
+
+func (c *compiler) checkName(path, name string) bool {
+	switch {
+	case name == "":
+		c.add(path, "the name is missing")
+	case len(name) > maxNameBytes:
+		c.add(path, "the name %.40q... is longer than the limit of %d bytes", name, maxNameBytes)
+	case !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl):
+		c.add(path, "the name %q has a control character or is not UTF-8", name)
+	default:
+		return true
+	}
+	return false
+}
+
+func (c *compiler) withinLimit(path, what string, n, limit int) bool {
+	if n > limit {
+		c.add(path, "%d %s are more than the limit of %d", n, what, limit)
+	}
+	return n <= limit
+}
+
+// declare adds a column, unless its name or its type is at fault.
+func (c *compiler) declare(path string, field event.Field) bool {
+	switch {
+	case !c.checkName(path, field.Name):
+	case c.Columns.Index(field.Name) >= 0:
+		c.add(path, "there is already a column called %q; give this one another name", field.Name)
+	case field.Type == event.Null:
+		c.broken[field.Name] = true
+	default:
+		c.Columns = append(c.Columns, field)
+		return true
+	}
+	return false
+}
+
+func (c *compiler) source(s *spec.Source) {
+	c.Nulls = slices.Clone(s.Nulls)
+	c.sourceZone = c.zone("source.timezone", s.Timezone)
+	if len(s.Fields) == 0 {
+		c.add("source.fields", "the source has no fields; want names with types, such as {card: string, ts: timestamp}")
+	}
+	for _, f := range s.Fields {
+		path := member("source.fields", f.Name)
+		t, unit, ok := event.ParseType(f.Type)
+		switch {
+		case !ok:
+			c.add(member(path, "type"), "%s", hint.Unknown("type", f.Type, typeNames))
+		case f.Layout == "":
+		case unit != 0 || t != event.Timestamp && t.Elem() != event.Timestamp:
+			c.add(member(path, "layout"), "the layout %q is for the type timestamp, not %s", f.Layout, f.Type)
+		case !isLayout(f.Layout):
+			c.add(member(path, "layout"), "%q is not a Go layout with a year; write 15:04:05 on 2 January 2006 "+
+				"as the data would, such as \"02/01/2006 15:04\"", f.Layout)
+		}
+		c.declare(path, event.Field{Name: f.Name, Type: t, From: f.From, Unit: unit, Layout: f.Layout, Zone: c.sourceZone})
+	}
+	c.Fields = slices.Clip(c.Columns)
+}
+
+func isLayout(layout string) bool {
+	sample := time.Date(2019, 11, 23, 0, 0, 0, 0, time.UTC)
+	parsed, err := time.Parse(layout, sample.Format(layout))
+	return err == nil && parsed.Year() == sample.Year()
+}
+
+// zone returns nil for UTC. It refuses Local, which would make answers depend on the machine.
+func (c *compiler) zone(path, name string) *time.Location {
+	zone, err := time.LoadLocation(name)
+	if err != nil || name == "Local" {
+		c.add(path, "unknown timezone %.80q; want an IANA name such as Europe/Zurich", name)
+	}
+	if err != nil || zone == time.UTC {
+		return nil
+	}
+	return zone
+}
+
+// expression returns nil after a fault.
+func (c *compiler) expression(path, source string, schema event.Schema, compile func(string, event.Schema) (*expr.Program, error)) *expr.Program {
+	if c.full() {
+		return nil
+	}
+	program, err := compile(source, schema)
+	var wrong *expr.Error
+	if errors.As(err, &wrong) {
+		for _, p := range wrong.Problems {
+			if !c.broken[p.Word] {
+				c.add(path, "%s (character %d of %.200q)", p.Message, p.Column, lineOf(source, p.Line))
+			}
+		}
+	} else if err != nil {
+		c.add(path, "%v", err)
+	}
+	return program
+}
+
+func lineOf(source string, line int) string {
+	lines := strings.Split(source, "\n")
+	return lines[min(max(line, 1), len(lines))-1]
+}
+
+func typeOf(program *expr.Program) event.Type {
+	if program == nil {
+		return event.Null
+	}
+	return program.Type()
+}
+
+func (c *compiler) filterAndSelect(where string, selected []spec.Expression) {
+	if where != "" {
+		c.where = c.expression("where", where, c.Fields, expr.CompileFilter)
+	}
+	for _, s := range selected {
+		path := member("select", s.Name)
+		program := c.expression(path, s.CEL, c.Columns, expr.Compile)
+		if c.declare(path, event.Field{Name: s.Name, Type: typeOf(program), Zone: c.sourceZone}) {
+			c.computed = append(c.computed, computed{"select " + s.Name, program})
+		}
+	}
+	c.Named = slices.Clip(c.Columns)
+}
+
+// filterColumn returns the name of a column that holds an aggregation's filter, or "" after a fault.
+func (c *compiler) filterColumn(path, source string) string {
+	if c.filters[source] == "" {
+		program := c.expression(path, source, c.Named, expr.CompileFilter)
+		if program == nil {
+			return ""
+		}
+		c.filters[source] = "\x00" + source // no user's name has a control character
+		c.Columns = append(c.Columns, event.Field{Name: c.filters[source], Type: event.Bool})
+		c.computed = append(c.computed, computed{path, program})
+	}
+	return c.filters[source]
+}
+
+// column returns the position of a field or selected column, or -1 after a fault.
+func (c *compiler) column(path, name string) int {
+	i := c.Named.Index(name)
+	if i < 0 && !c.broken[name] {
+		c.add(path, "%s", hint.Unknown("column", name, c.Named.Names()))
+	}
+	return i
+}
+
+// columns resolves a list of names, each of which may come once.
+func (c *compiler) columns(path string, names []string) (positions []int, schema event.Schema) {
+	for n, name := range names {
+		if c.full() {
+			break
+		}
+		i := c.column(item(path, n), name)
+		if slices.Contains(positions, i) {
+			c.add(item(path, n), "%q is listed twice", name)
+		} else if i >= 0 {
+			positions, schema = append(positions, i), append(schema, c.Named[i])
+		}
+	}
+	return positions, schema
+}
+
+func (c *compiler) keysAndTime(keys []string, timeColumn string) {
+	if keys == nil {
+		c.add("keys", "keys is missing; want a list of columns, or [] for one global key")
+	}
+	c.Keys, c.KeyColumns = c.columns("keys", keys)
+	for _, key := range c.KeyColumns {
+		if !key.Type.IsScalar() {
+			c.add("keys", "%q is a %s, but a key must be a scalar", key.Name, key.Type)
+		}
+	}
+	if timeColumn == "" {
+		c.Time = -1
+		c.add("time", "time is missing; want the column that holds the event's time")
+	} else if c.Time = c.column("time", timeColumn); c.Time >= 0 && c.Named[c.Time].Type != event.Timestamp {
+		c.add("time", "%q has the type %s; want timestamp, unix_s, unix_ms, unix_us or unix_ns", timeColumn, c.Named[c.Time].Type)
+	}
+}

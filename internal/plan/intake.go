@@ -1,0 +1,151 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/expr"
+)
+
+// MaxKeyBytes is the most text that the columns of one key may hold together.
+const MaxKeyBytes = 8192
+
+// Intake is the part of a definition that takes an event as far as its key and time.
+type Intake struct {
+	// Columns holds the source's fields, then the selected columns, then one for each distinct
+	// filter of an aggregation.
+	Columns event.Schema
+	// Fields is the start of Columns, and Named all of it but the filters.
+	Fields, Named event.Schema
+	Nulls         []string
+	// Keys and Time are positions in Columns.
+	Keys []int
+	Time int
+	// KeyColumns holds the columns at Keys.
+	KeyColumns event.Schema
+
+	where    *expr.Program
+	computed []computed
+}
+
+// computed is a column after the fields.
+type computed struct {
+	label   string
+	program *expr.Program
+}
+
+// Event is an event on its way in. Its buffers are reused for the next one.
+type Event struct {
+	// Row has a value for each column. The caller fills in the fields, validly.
+	Row event.Row
+	// Key is set if HasKey is.
+	Key    []byte
+	HasKey bool
+	// Time is set if HasTime is.
+	Time    int64
+	HasTime bool
+}
+
+// NewEvent returns an event whose columns are all null.
+func (in *Intake) NewEvent() Event { return Event{Row: make(event.Row, len(in.Columns))} }
+
+var errNoTime = errors.New("the time is missing")
+
+// Prepare computes the event's further columns, key and time. It returns Invalid with the
+// cause, Filtered, NoKey, or Accepted for an event that only a clock can still refuse. The
+// further columns of a filtered event are left for [Intake.PrepareQuery].
+func (in *Intake) Prepare(e *Event) (event.Outcome, error) {
+	e.HasKey, e.HasTime = false, false
+	if in.Time < len(in.Fields) && e.Row[in.Time].IsNull() {
+		return event.Invalid, &event.FieldError{Field: in.Columns[in.Time].Name, Err: errNoTime}
+	}
+	if in.where != nil {
+		pass, err := in.where.Eval(e.Row[:len(in.Fields)])
+		if err != nil {
+			return event.Invalid, fmt.Errorf("where (%s): %w", in.where, err)
+		}
+		if !pass.Bool() {
+			clear(e.Row[len(in.Fields):])
+			return event.Filtered, nil
+		}
+	}
+	for i, c := range in.computed {
+		var err error
+		if e.Row[len(in.Fields)+i], err = c.program.Eval(e.Row); err != nil {
+			return event.Invalid, fmt.Errorf("%s (%s): %w", c.label, c.program, err)
+		}
+	}
+	return in.Locate(e)
+}
+
+// Locate finds the key and time in the event's columns. Its results are those of [Intake.Prepare].
+func (in *Intake) Locate(e *Event) (_ event.Outcome, err error) {
+	e.Time, e.HasTime = e.Row[in.Time].Millis(), !e.Row[in.Time].IsNull()
+	e.Key, e.HasKey, err = in.appendKey(e.Key[:0], func(i int) event.Value { return e.Row[in.Keys[i]] })
+	switch {
+	case err != nil:
+		return event.Invalid, err
+	case !e.HasTime:
+		return event.Invalid, &event.FieldError{Field: in.Columns[in.Time].Name, Err: errNoTime}
+	case !e.HasKey:
+		return event.NoKey, nil
+	}
+	return event.Accepted, nil
+}
+
+// PrepareQuery finds the key and time of a filtered event, which can still ask for features. A
+// selected column that fails is null: the filter may be there to keep it from such events.
+func (in *Intake) PrepareQuery(e *Event) {
+	for i := len(in.Fields); i < len(in.Named); i++ {
+		e.Row[i], _ = in.computed[i-len(in.Fields)].program.Eval(e.Row)
+	}
+	_, _ = in.Locate(e) // without a usable key or time it gets the answers over no values
+}
+
+// AppendKey appends the bytes of a key, given one value for each key column. It reports whether
+// there is a key, which there is not if a value is null or empty.
+func (in *Intake) AppendKey(dst []byte, key event.Row) ([]byte, bool, error) {
+	if err := in.KeyColumns.Check(key); err != nil {
+		return dst, false, err
+	}
+	return in.appendKey(dst, func(i int) event.Value { return key[i] })
+}
+
+func (in *Intake) appendKey(dst []byte, column func(int) event.Value) (_ []byte, complete bool, _ error) {
+	complete, size := true, 0
+	for i := range in.Keys {
+		v := column(i)
+		if size += len(v.Text()); size > MaxKeyBytes {
+			err := fmt.Errorf("the key is longer than the limit of %d bytes", MaxKeyBytes)
+			return dst, false, &event.FieldError{Field: in.KeyColumns[i].Name, Err: err}
+		}
+		complete = complete && !isBlank(v)
+		dst = event.AppendKey(dst, v)
+	}
+	return dst, complete, nil
+}
+
+func isBlank(v event.Value) bool {
+	return v.IsNull() || v.Text() == "" && (v.Kind() == event.String || v.Kind() == event.Bytes)
+}
+
+// Explain says why a prepared event got an outcome that is not Invalid and yet was not taken.
+func (in *Intake) Explain(e *Event, outcome event.Outcome) error {
+	time := in.Columns[in.Time].Name
+	switch outcome {
+	case event.Filtered:
+		return fmt.Errorf("where (%s) rejected the event", in.where)
+	case event.NoKey:
+		for _, i := range in.Keys {
+			if isBlank(e.Row[i]) {
+				return &event.FieldError{Field: in.Columns[i].Name, Err: errors.New("the key is null or empty")}
+			}
+		}
+	case event.Future:
+		return &event.FieldError{Field: time, Err: fmt.Errorf("%s is more than max_future ahead of the wall clock", e.Row[in.Time])}
+	case event.TooLate:
+		return &event.FieldError{Field: time, Err: fmt.Errorf("%s is too far behind the watermark", e.Row[in.Time])}
+	}
+	return errors.New("the event's position was applied before")
+}

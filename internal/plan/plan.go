@@ -1,0 +1,149 @@
+// Package plan compiles a definition, and runs the steps that the engine and a backfill share:
+// from an event's fields to its key and time, and from a key's tiles to its features.
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/expr"
+	"github.com/sawtile/sawtile/tile"
+	"github.com/sawtile/sawtile/watermark"
+	"github.com/sawtile/sawtile/window"
+)
+
+// Plan is a compiled feature group. It never changes.
+type Plan struct {
+	Name string
+	Intake
+	Policy watermark.Policy
+	Scope  watermark.Scope
+	Layout *tile.Layout
+	// Features holds the layout's features and then the derived ones.
+	Features []Feature
+	ByName   map[string]int
+	// Request holds positions in Columns, and RequestColumns the columns there.
+	Request        []int
+	RequestColumns event.Schema
+
+	derived []derived
+}
+
+// Feature describes one feature. It has a window or an expression.
+type Feature struct {
+	Name       string
+	Type       event.Type
+	Window     window.Window
+	Unbounded  bool
+	Expression string
+}
+
+type derived struct {
+	program *expr.Program
+	reads   []int
+}
+
+// Handle lets a public type carry a plan to this module's other packages without exporting it:
+// the type is defined as a Handle, and they convert it back.
+type Handle struct{ plan *Plan }
+
+// NewHandle wraps a plan.
+func NewHandle(p *Plan) *Handle { return &Handle{p} }
+
+// Plan returns the plan, or nil for a nil or zero handle.
+func (h *Handle) Plan() *Plan {
+	if h == nil {
+		return nil
+	}
+	return h.plan
+}
+
+// QueryColumns returns the positions of the key, time and request columns, each once.
+func (p *Plan) QueryColumns() (positions []int) {
+	for _, i := range slices.Concat(p.Keys, []int{p.Time}, p.Request) {
+		if !slices.Contains(positions, i) {
+			positions = append(positions, i)
+		}
+	}
+	return positions
+}
+
+// OutputRow appends a query's columns and then its features to dst. A column whose name is
+// taken, by a feature or by one of the extra entries, gets a number after it.
+func (p *Plan) OutputRow(dst, columns []event.Entry, features []event.Value, extra ...event.Entry) []event.Entry {
+	isOurs := func(name string) bool {
+		_, isFeature := p.ByName[name]
+		return isFeature || hasEntry(extra, name)
+	}
+	for _, column := range columns {
+		for name, n := column.Key, 2; isOurs(column.Key) || n > 2 && hasEntry(columns, column.Key); n++ {
+			column.Key = fmt.Sprintf("%s_%d", name, n)
+		}
+		dst = append(dst, column)
+	}
+	for i, v := range features {
+		dst = append(dst, event.Entry{Key: p.Features[i].Name, Value: v})
+	}
+	return append(dst, extra...)
+}
+
+func hasEntry(entries []event.Entry, key string) bool {
+	return slices.ContainsFunc(entries, func(e event.Entry) bool { return e.Key == key })
+}
+
+// Answer is the features of one read. Its buffers are reused by the next.
+type Answer struct {
+	// Reading is filled from the tiles. [Plan.Finish] extends it with the derived features.
+	tile.Reading
+	// Request has a value for each request column. The caller fills it in.
+	Request event.Row
+
+	scope event.Row
+}
+
+// TakeRequest fills the answer's request from the columns of an event.
+func (p *Plan) TakeRequest(a *Answer, row event.Row) {
+	a.Request = a.Request[:0]
+	for _, i := range p.Request {
+		a.Request = append(a.Request, row[i])
+	}
+}
+
+// Finish derives the remaining features after a read of the tiles, which returned err. It
+// returns that error with the feature's name in it. at may be null.
+func (p *Plan) Finish(a *Answer, at event.Value, err error) error {
+	if len(p.derived) > 0 {
+		p.derive(a, at)
+	}
+	if err == nil {
+		return nil
+	}
+	if failed, ok := errors.AsType[*tile.FeatureError](err); ok {
+		return fmt.Errorf("feature %s: %w", p.Features[failed.Feature].Name, failed.Err)
+	}
+	return err
+}
+
+func (p *Plan) derive(a *Answer, at event.Value) {
+	aggregated := len(a.Values)
+	a.scope = append(append(append(a.scope[:0], a.Values...), a.Request...), at)
+	firstDerived := len(a.scope)
+	isPartial := func(column int) bool {
+		if column >= firstDerived {
+			return slices.Contains(a.Partial, column-firstDerived+aggregated)
+		}
+		return column < aggregated && slices.Contains(a.Partial, column)
+	}
+	for _, d := range p.derived {
+		if len(a.Partial) > 0 && slices.ContainsFunc(d.reads, isPartial) {
+			a.Partial = append(a.Partial, len(a.Values))
+		}
+		v, err := d.program.Eval(a.scope)
+		if err != nil {
+			v = event.Value{}
+		}
+		a.scope, a.Values = append(a.scope, v), append(a.Values, v)
+	}
+}

@@ -1,0 +1,138 @@
+package plan
+
+import (
+	"go.yaml.in/yaml/v4"
+
+	"github.com/sawtile/sawtile/aggregator"
+	"github.com/sawtile/sawtile/spec"
+)
+
+// Parse compiles a feature group from YAML. file is only for messages.
+func Parse(file string, text []byte, own []aggregator.Op) (*Plan, error) {
+	w := &walker{faults: &faults{lines: map[string]int{}}}
+	var group spec.FeatureGroup
+	if root := w.document(text); root != nil && w.isKind(root, "FeatureGroup") {
+		w.visit(root, root.Line, "", w.featureGroup(&group))
+		if !w.exhausted() {
+			return compile(file, &group, own, w.faults)
+		}
+	}
+	return nil, w.err(file)
+}
+
+// isKind checks the kind first, since the keys of another kind would all be faults.
+func (w *walker) isKind(root *yaml.Node, want string) bool {
+	if root.Kind != yaml.MappingNode {
+		w.lines[""] = root.Line
+		w.mismatch(root, "", "a mapping with name, source, keys, time and aggregations")
+		return false
+	}
+	for i := 0; i < len(root.Content); i += 2 {
+		if kind := resolve(root.Content[i+1]); root.Content[i].Value == "kind" && kind.Value != want {
+			w.addAt(kind.Line, "kind", "got %.80q, want %s", kind.Value, want)
+			return false
+		}
+	}
+	return true
+}
+
+func (w *walker) featureGroup(g *spec.FeatureGroup) reader {
+	return w.object(
+		key{"name", w.setting(&g.Name)},
+		key{"kind", w.setting(new(string))},
+		key{"source", w.source(&g.Source)},
+		key{"where", w.expression(&g.Where)},
+		key{"select", w.expressions(&g.Select)},
+		key{"keys", w.texts(&g.Keys)},
+		key{"time", w.setting(&g.Time)},
+		key{"hops", w.texts(&g.Hops)},
+		key{"watermark", w.object(w.watermark(&g.Watermark)...)},
+		key{"aggregations", list(w, &g.Aggregations, w.aggregation)},
+		key{"request", w.texts(&g.Request)},
+		key{"derive", w.expressions(&g.Derive)},
+	)
+}
+
+func (w *walker) source(s *spec.Source) reader {
+	fields := func(n *yaml.Node, path string) {
+		w.entries(n, path, "a mapping from names to types", func(name string) reader {
+			s.Fields = append(s.Fields, spec.Field{Name: name})
+			return w.field(&s.Fields[len(s.Fields)-1])
+		})
+	}
+	return w.object(key{"fields", fields}, key{"nulls", w.texts(&s.Nulls)}, key{"timezone", w.setting(&s.Timezone)})
+}
+
+func (w *walker) field(f *spec.Field) reader {
+	return func(n *yaml.Node, path string) {
+		if n.Kind == yaml.ScalarNode {
+			w.setting(&f.Type)(n, path)
+			return
+		}
+		w.object(key{"type", w.setting(&f.Type)}, key{"from", w.setting(&f.From)}, key{"layout", w.setting(&f.Layout)})(n, path)
+	}
+}
+
+// expression refuses a YAML tag: unquoted, `!paid && x` would silently lose its first word.
+func (w *walker) expression(into *string) reader {
+	return func(n *yaml.Node, path string) {
+		if n.Tag == "!" || n.Style&yaml.TaggedStyle != 0 && n.ShortTag() != "!!str" {
+			w.add(path, "YAML takes %q for a tag; put an expression that starts with ! in quotes", n.Tag)
+			w.unread = append(w.unread, path)
+			return
+		}
+		w.setting(into)(n, path)
+	}
+}
+
+func (w *walker) expressions(into *[]spec.Expression) reader {
+	return func(n *yaml.Node, path string) {
+		w.entries(n, path, "a mapping from names to expressions", func(name string) reader {
+			*into = append(*into, spec.Expression{Name: name})
+			return w.expression(&(*into)[len(*into)-1].CEL)
+		})
+	}
+}
+
+func (w *walker) watermark(m *spec.Watermark) []key {
+	return []key{
+		{"lag", w.setting(&m.Lag)},
+		{"scope", w.setting(&m.Scope)},
+		{"late", w.setting(&m.Late)},
+		{"max_future", w.setting(&m.MaxFuture)},
+	}
+}
+
+func (w *walker) aggregation(a *spec.Aggregation) reader {
+	k := func(n *yaml.Node, path string) {
+		const want = "a whole number from 1"
+		if scalar(w, &a.K, want, "!!int")(n, path); a.K == 0 {
+			w.mismatch(n, path, want)
+		}
+	}
+	percentile := func(p *float64) reader { return scalar(w, p, "a number from 0 to 1", "!!int", "!!float") }
+	params := func(n *yaml.Node, path string) {
+		a.Params = map[string]string{}
+		w.entries(n, path, "a mapping from names to values", func(name string) reader {
+			return func(n *yaml.Node, path string) {
+				var value string
+				w.text(&value)(n, path)
+				a.Params[name] = value
+			}
+		})
+	}
+	return w.object(
+		key{"op", w.setting(&a.Op)},
+		key{"input", w.texts(&a.Input)},
+		key{"name", w.setting(&a.Name)},
+		key{"windows", w.texts(&a.Windows)},
+		key{"offset", w.setting(&a.Offset)},
+		key{"where", w.expression(&a.Where)},
+		key{"bucket", w.setting(&a.Bucket)},
+		key{"elementwise", scalar(w, &a.Elementwise, "true or false", "!!bool")},
+		key{"k", k},
+		key{"percentiles", list(w, &a.Percentiles, percentile)},
+		key{"half_life", w.setting(&a.HalfLife)},
+		key{"params", params},
+	)
+}

@@ -1,0 +1,200 @@
+package plan
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"slices"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/sawtile/sawtile/internal/hint"
+)
+
+// MaxDefinitionBytes is the size of the largest YAML definition.
+const MaxDefinitionBytes = 1 << 20
+
+// mostNodes bounds the work that aliases can multiply.
+const mostNodes = 500_000
+
+// walker reads YAML nodes into Go values. Unlike the library's own decoding it goes on after a
+// fault, keeps each value's line, and words its messages for the author of a definition.
+type walker struct {
+	*faults
+	visited int
+}
+
+// reader stores the value at a path.
+type reader func(n *yaml.Node, path string)
+
+// key is one key that a mapping may have.
+type key struct {
+	name string
+	read reader
+}
+
+// document returns the root of the one document in text, or nil after a fault.
+func (w *walker) document(text []byte) *yaml.Node {
+	if len(text) > MaxDefinitionBytes {
+		w.addAt(0, "", "the definition is larger than the limit of %d bytes", MaxDefinitionBytes)
+		return nil
+	}
+	var root *yaml.Node
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		var document yaml.Node
+		var syntax *yaml.LoadError
+		switch err := decoder.Decode(&document); {
+		case errors.Is(err, io.EOF) && root == nil:
+			w.addAt(0, "", "the definition is empty")
+			return nil
+		case errors.Is(err, io.EOF):
+			return root
+		case errors.As(err, &syntax):
+			w.addAt(syntax.Mark.Line, "", "this is not valid YAML: %s", syntax.Message)
+			return nil
+		case err != nil:
+			w.addAt(0, "", "this is not valid YAML: %v", err)
+			return nil
+		case len(document.Content) == 0 || isNull(document.Content[0]):
+		case root != nil:
+			w.addAt(document.Line, "", "a second document starts here; want one definition in a file")
+		default:
+			root = document.Content[0]
+		}
+	}
+}
+
+func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null" }
+
+func resolve(n *yaml.Node) *yaml.Node {
+	if n.Kind == yaml.AliasNode {
+		return n.Alias
+	}
+	return n
+}
+
+// spend reports whether one more node may be visited.
+func (w *walker) spend() bool {
+	if w.visited++; w.visited == mostNodes {
+		w.addAt(0, "", "with its aliases written out, the definition has more than the limit of %d values", mostNodes)
+	}
+	return !w.exhausted()
+}
+
+func (w *walker) exhausted() bool { return w.visited >= mostNodes || w.full() }
+
+func (w *walker) visit(n *yaml.Node, line int, path string, read reader) {
+	if w.spend() {
+		w.lines[path] = line
+		read(resolve(n), path)
+	}
+}
+
+func (w *walker) mismatch(n *yaml.Node, path, want string) {
+	switch n.Kind {
+	case yaml.MappingNode:
+		w.add(path, "got a mapping, want %s", want)
+	case yaml.SequenceNode:
+		w.add(path, "got a list, want %s", want)
+	default:
+		w.add(path, "got %.80q, want %s", n.Value, want)
+	}
+	w.unread = append(w.unread, path)
+}
+
+// entries calls each for the keys of a mapping, and then for those that it merges in with <<.
+func (w *walker) entries(n *yaml.Node, path, want string, each func(name string) reader) {
+	if isNull(n) {
+		return
+	}
+	seen := map[string]bool{}
+	for pending, merged := []*yaml.Node{n}, false; len(pending) > 0 && w.spend(); pending, merged = pending[1:], true {
+		mapping := resolve(pending[0])
+		if mapping.Kind != yaml.MappingNode {
+			w.mismatch(mapping, path, want)
+			continue
+		}
+		for pair := range slices.Chunk(mapping.Content, 2) {
+			name, value := resolve(pair[0]), resolve(pair[1])
+			switch {
+			case !w.spend():
+				return
+			case name.ShortTag() == "!!merge" && value.Kind == yaml.SequenceNode:
+				pending = append(pending, value.Content[:min(len(value.Content), mostNodes-len(pending))]...)
+			case name.ShortTag() == "!!merge":
+				pending = append(pending, value)
+			case name.Kind != yaml.ScalarNode:
+				w.addAt(name.Line, path, "a key must be a name, not a list or mapping")
+			case seen[name.Value] && !merged:
+				w.addAt(name.Line, path, "%.80q is given twice", name.Value)
+			case !seen[name.Value]:
+				seen[name.Value] = true
+				w.visit(value, name.Line, member(path, name.Value), each(name.Value))
+			}
+		}
+	}
+}
+
+// object reads a mapping that may have the given keys.
+func (w *walker) object(keys ...key) reader {
+	return func(n *yaml.Node, path string) {
+		w.entries(n, path, "a mapping with keys such as "+keys[0].name, func(name string) reader {
+			names := make([]string, len(keys))
+			for i, k := range keys {
+				if names[i] = k.name; k.name == name {
+					return k.read
+				}
+			}
+			return func(_ *yaml.Node, at string) { w.addAt(w.lines[at], path, "%s", hint.Unknown("key", name, names)) }
+		})
+	}
+}
+
+// list reads a sequence, or one value as a sequence of one.
+func list[T any](w *walker, into *[]T, each func(*T) reader) reader {
+	return func(n *yaml.Node, path string) {
+		if isNull(n) {
+			return
+		}
+		items := []*yaml.Node{n}
+		if n.Kind == yaml.SequenceNode {
+			items = n.Content
+		}
+		*into = []T{}
+		for i := 0; i < len(items) && !w.exhausted(); i++ {
+			var value T
+			w.visit(items[i], items[i].Line, item(path, i), each(&value))
+			*into = append(*into, value)
+		}
+	}
+}
+
+// text reads a scalar as it is written, so that a column may be called null, true or 007.
+func (w *walker) text(into *string) reader {
+	return func(n *yaml.Node, path string) {
+		if n.Kind != yaml.ScalarNode {
+			w.mismatch(n, path, "a single value")
+		}
+		*into = n.Value
+	}
+}
+
+// setting reads a scalar for which null means the default.
+func (w *walker) setting(into *string) reader {
+	return func(n *yaml.Node, path string) {
+		if !isNull(n) {
+			w.text(into)(n, path)
+		}
+	}
+}
+
+func (w *walker) texts(into *[]string) reader { return list(w, into, w.text) }
+
+// scalar reads a number or bool, which must have one of the given YAML tags.
+func scalar[T int | float64 | bool](w *walker, into *T, want string, tags ...string) reader {
+	return func(n *yaml.Node, path string) {
+		if !slices.Contains(tags, n.ShortTag()) || n.Decode(into) != nil {
+			w.mismatch(n, path, want)
+		}
+	}
+}
