@@ -1,0 +1,81 @@
+package sawtile
+
+import (
+	"errors"
+	"io"
+	"os"
+
+	"github.com/sawtile/sawtile/aggregator"
+	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/internal/plan"
+	"github.com/sawtile/sawtile/spec"
+	"github.com/sawtile/sawtile/window"
+)
+
+// Group is a compiled feature group. It never changes and is safe for concurrent use.
+type Group plan.Handle
+
+var errNoGroup = errors.New("the group is missing: make one with LoadGroup, ParseGroup or Compile")
+
+// Compile compiles a definition, which may use the given operations beside the built-in ones.
+// If the definition is wrong, the error is a [*spec.Error] with all its faults.
+func Compile(definition spec.FeatureGroup, own ...aggregator.Op) (*Group, error) {
+	return newGroup(plan.Compile(&definition, own))
+}
+
+// ParseGroup is [Compile] for a definition in YAML.
+func ParseGroup(yaml []byte, own ...aggregator.Op) (*Group, error) {
+	return newGroup(plan.Parse("", yaml, own))
+}
+
+// LoadGroup is [Compile] for a definition in a YAML file.
+func LoadGroup(path string, own ...aggregator.Op) (*Group, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	yaml, err := io.ReadAll(io.LimitReader(file, plan.MaxDefinitionBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	return newGroup(plan.Parse(path, yaml, own))
+}
+
+func newGroup(p *plan.Plan, err error) (*Group, error) {
+	if err != nil {
+		return nil, err
+	}
+	return (*Group)(plan.NewHandle(p)), nil
+}
+
+func (g *Group) compiled() *plan.Plan { return (*plan.Handle)(g).Plan() }
+
+// Name returns the group's name.
+func (g *Group) Name() string { return g.compiled().Name }
+
+// Schema returns the source's fields: the columns of an [event.Row] that is added as an event.
+func (g *Group) Schema() event.Schema { return append(event.Schema(nil), g.compiled().Fields...) }
+
+// FeatureInfo describes one feature of a group.
+type FeatureInfo struct {
+	Name string
+	Type event.Type
+	// Window is the zero Window for a derived feature.
+	Window window.Window
+	// Unbounded is set if the feature's state grows with the number of distinct values, up to
+	// [aggregator.MaxDistinct].
+	Unbounded bool
+	// Expression is set for a derived feature.
+	Expression string
+}
+
+// Features describes the features, in the order of [Features.Values]: each aggregation's
+// windows as the definition lists them, and then the derived features.
+func (g *Group) Features() []FeatureInfo {
+	var infos []FeatureInfo
+	for _, f := range g.compiled().Features {
+		infos = append(infos, FeatureInfo(f))
+	}
+	return infos
+}

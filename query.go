@@ -1,0 +1,98 @@
+package sawtile
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/internal/plan"
+)
+
+// Query asks for one key's features.
+type Query struct {
+	// Key has a value for each of the group's keys. See [Key].
+	Key event.Row
+	// At is the time of the read; windows end just before it. The zero time means the end of
+	// the clock's current millisecond, so that an event stamped with the present time counts.
+	At time.Time
+	// Request has a value for each of the group's request columns. Nil makes them all null.
+	Request event.Row
+}
+
+// KeyPart is a Go type that [Key] converts.
+type KeyPart interface {
+	string | int | int32 | int64 | uint32 | float64 | bool | []byte | time.Time | event.Value
+}
+
+// Key returns the key with the given parts. For parts of several types, write the row out:
+//
+//	event.Row{event.StringValue("c42"), event.IntValue(7)}
+func Key[T KeyPart](parts ...T) event.Row {
+	// This is small enough to be inlined, which puts a short key on the caller's stack.
+	return appendParts(make(event.Row, 0, 4), parts)
+}
+
+func appendParts[T KeyPart](key event.Row, parts []T) event.Row {
+	for i := range parts {
+		var v event.Value
+		switch part := any(&parts[i]).(type) {
+		case *string:
+			v = event.StringValue(*part)
+		case *int:
+			v = event.IntValue(int64(*part))
+		case *int32:
+			v = event.IntValue(int64(*part))
+		case *int64:
+			v = event.IntValue(*part)
+		case *uint32:
+			v = event.IntValue(int64(*part))
+		case *float64:
+			v = event.DoubleValue(*part)
+		case *bool:
+			v = event.BoolValue(*part)
+		case *[]byte:
+			v = event.BytesValue(*part)
+		case *time.Time:
+			v = event.TimeValue(*part)
+		case *event.Value:
+			v = *part
+		}
+		key = append(key, v)
+	}
+	return key
+}
+
+// ask readies f for the query, and reports whether that has a key.
+func (f *Features) ask(p *plan.Plan, query *Query, now int64) (hasKey bool, err error) {
+	f.plan, f.at = p, now+1
+	if !query.At.IsZero() {
+		f.at = event.TimeValue(query.At).Millis()
+	}
+	if err := event.Timestamp.Check(event.MillisValue(f.at)); err != nil {
+		return false, fmt.Errorf("the time of the read: %w", err)
+	}
+	if f.key, hasKey, err = p.AppendKey(f.key[:0], query.Key); err != nil {
+		return false, fmt.Errorf("the key: %w", err)
+	}
+	f.answer.Request = append(f.answer.Request[:0], query.Request...)
+	if query.Request == nil {
+		f.answer.Request = resize(f.answer.Request, len(p.Request))
+		clear(f.answer.Request)
+	} else if err := p.RequestColumns.Check(query.Request); err != nil {
+		return false, fmt.Errorf("the request: %w", err)
+	}
+	return hasKey, nil
+}
+
+// resize keeps the elements up to the slice's capacity, for the buffers that they hold.
+func resize[T any](list []T, n int) []T { return slices.Grow(list[:0], n)[:n] }
+
+func firstFailure(results []Features) error {
+	for i := range results {
+		if err := results[i].err; err != nil {
+			return fmt.Errorf("query %d: %w", i, err)
+		}
+	}
+	return nil
+}
