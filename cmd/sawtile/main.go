@@ -1,0 +1,98 @@
+// Command sawtile computes windowed features from files. Run it with no arguments for help.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	_ "time/tzdata" // a definition's timezone must work where the system has no zones
+
+	"github.com/sawtile/sawtile/internal/hint"
+)
+
+// command is one subcommand.
+type command struct {
+	name, arguments, purpose string
+	run                      func(ctx context.Context, c *call) error
+}
+
+var commands = []command{
+	{"backfill", "--spec FILE --events FILE [--queries FILE] [--out FILE]", "compute point-in-time features for training", runBackfill},
+	{"explain", "--spec FILE", "list a definition's features and what they cost", runExplain},
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
+}
+
+// run returns the exit status: 1 if the work failed, and 2 if the command line is wrong.
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	if len(args) == 0 {
+		printCommands(stderr)
+		return 2
+	}
+	if slices.Contains([]string{"help", "-h", "-help", "--help"}, args[0]) {
+		printCommands(stdout)
+		return 0
+	}
+	var names []string
+	for _, cmd := range commands {
+		if names = append(names, cmd.name); cmd.name == args[0] {
+			return cmd.execute(ctx, newCall(args[1:], stdout, stderr))
+		}
+	}
+	fmt.Fprintln(stderr, "sawtile:", hint.Unknown("command", args[0], names))
+	return 2
+}
+
+func (cmd command) execute(ctx context.Context, c *call) int {
+	defer c.discardFiles()
+	err := cmd.run(ctx, c)
+	switch _, misused := errors.AsType[usageError](err); {
+	case err == nil:
+		return 0
+	case errors.Is(err, flag.ErrHelp):
+		cmd.printUsage(c.stdout, c.flags)
+		return 0
+	case misused:
+		fmt.Fprintf(c.stderr, "sawtile %s: %v\n\n", cmd.name, err)
+		cmd.printUsage(c.stderr, c.flags)
+		return 2
+	default:
+		fmt.Fprintf(c.stderr, "sawtile %s: %s\n", cmd.name, indentList(err.Error()))
+		return 1
+	}
+}
+
+// indentList sets a message of several lines, such as a definition's faults, under one another.
+func indentList(message string) string {
+	if !strings.Contains(message, "\n") {
+		return message
+	}
+	return strings.ReplaceAll("\n"+message, "\n", "\n  ")
+}
+
+func printCommands(w io.Writer) {
+	fmt.Fprint(w, "usage: sawtile COMMAND [FLAGS]\n\n")
+	for _, cmd := range commands {
+		fmt.Fprintf(w, "  %-9s %s\n", cmd.name, cmd.purpose)
+	}
+	fmt.Fprint(w, "\nRun sawtile COMMAND --help for its flags.\n")
+}
+
+func (cmd command) printUsage(w io.Writer, flags *flag.FlagSet) {
+	fmt.Fprintf(w, "usage: sawtile %s %s\n\n", cmd.name, cmd.arguments)
+	flags.VisitAll(func(f *flag.Flag) {
+		value, usage := flag.UnquoteUsage(f)
+		fmt.Fprintf(w, "  %-16s %s\n", "--"+f.Name+" "+value, usage)
+	})
+}
