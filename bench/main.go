@@ -1,0 +1,99 @@
+// Command bench measures the library on the standard workload. docs/performance.md has the method.
+package main
+
+import (
+	_ "embed"
+	"flag"
+	"fmt"
+	"os"
+	"runtime"
+	"runtime/pprof"
+	"slices"
+	"time"
+
+	"github.com/sawtile/sawtile"
+	"github.com/sawtile/sawtile/event"
+)
+
+//go:embed spec.yaml
+var definition []byte
+
+// readTime is just after the workload's last event.
+const readTime = firstEvent + 40*day
+
+type settings struct{ events, keys, rounds int }
+
+var benchmarks = map[string]func(settings) error{
+	"core": benchCore,
+	"csv":  func(s settings) error { return writeCSV(os.Stdout, workload(s.events, s.keys)) },
+}
+
+func main() {
+	var s settings
+	flag.IntVar(&s.events, "events", 5_000_000, "number of events")
+	flag.IntVar(&s.keys, "keys", 100_000, "number of distinct keys to draw from")
+	flag.IntVar(&s.rounds, "rounds", 5, "number of interleaved rounds, of which the median is printed")
+	profile := flag.String("cpuprofile", "", "write a CPU profile to this file")
+	flag.Usage = func() {
+		fmt.Fprintln(os.Stderr, "usage: bench [flags] [core | csv]")
+		flag.PrintDefaults()
+	}
+	flag.Parse()
+	benchmark := benchmarks[append(flag.Args(), "core")[0]]
+	if benchmark == nil || flag.NArg() > 1 || min(s.events, s.keys, s.rounds) < 1 {
+		flag.Usage()
+		os.Exit(2)
+	}
+	if err := profiled(*profile, func() error { return benchmark(s) }); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func profiled(path string, work func() error) error {
+	if path == "" {
+		return work()
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if err := pprof.StartCPUProfile(file); err != nil {
+		return err
+	}
+	defer pprof.StopCPUProfile()
+	return work()
+}
+
+// exported is a purchase as a user would declare it.
+type exported struct {
+	Card   string
+	TS     int64
+	Amount float64
+}
+
+func export(p purchase) exported { return exported{p.card, p.ts, p.amount} }
+
+func queryFor(card string) sawtile.Query {
+	return sawtile.Query{Key: event.Row{event.StringValue(card)}, At: time.UnixMilli(readTime)}
+}
+
+// nanosEach returns the time that work takes for each of its n steps.
+func nanosEach(n int, work func() error) (float64, error) {
+	start := time.Now()
+	err := work()
+	return float64(time.Since(start)) / float64(n), err
+}
+
+func liveHeap() float64 {
+	runtime.GC()
+	runtime.GC() // a sync.Pool holds on to a closed engine for one more cycle
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return float64(stats.HeapAlloc)
+}
+
+func quantile(samples []float64, q float64) float64 {
+	return slices.Sorted(slices.Values(samples))[int(q*float64(len(samples)-1))]
+}

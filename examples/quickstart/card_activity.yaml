@@ -1,0 +1,9 @@
+name: card_activity
+source:
+  fields: {card: string, ts: timestamp, amount: double}
+keys: [card]
+time: ts
+aggregations:
+  - {op: count, windows: [1h, 1d, 30d]}
+  - {op: sum, input: amount, windows: [1h, 1d, 30d]}
+  - {op: stddev, input: amount, windows: [1h, 1d, 30d]}
