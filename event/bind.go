@@ -48,7 +48,8 @@ func Access[T, V any](field string, get func(T) V) Accessor[T] {
 //
 // A field comes from its accessor if it has one. Otherwise it comes from the exported struct
 // field with that `sawtile:"name"` tag, or else that json tag, or else that name, ignoring case
-// and underscores. A dotted [Field.From] reaches into nested structs and maps.
+// and underscores. A dotted [Field.From] reaches into the structs within a struct, or the maps
+// within a map.
 //
 // Go's numbers, strings, bools, []byte and [time.Time], slices and maps of those, and [Value]
 // convert as one would expect. A timestamp may also be a string, or a number if it has a unit.
@@ -94,7 +95,8 @@ func Bind[T any](schema Schema, accessors ...Accessor[T]) (*Binding[T], error) {
 
 // guardAccessors keeps a nil event from reaching a user's function.
 func (b *Binding[T]) guardAccessors() {
-	if reflect.TypeFor[T]().Kind() != reflect.Pointer {
+	// The first word of a pointer or an interface is nil when the whole is.
+	if kind := reflect.TypeFor[T]().Kind(); kind != reflect.Pointer && kind != reflect.Interface {
 		return
 	}
 	for i, c := range b.columns {
@@ -116,6 +118,10 @@ func (b *Binding[T]) guardAccessors() {
 func (b *Binding[T]) Fill(row Row, event *T) error {
 	if len(row) != len(b.schema) {
 		return b.schema.Check(row)
+	}
+	if event == nil {
+		clear(row)
+		return nil
 	}
 	if b.whole != nil {
 		copy(row, b.whole(event))

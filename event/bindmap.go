@@ -69,7 +69,15 @@ func (f *Field) fromAny(v any, want Type) (Value, error) {
 		}
 	case map[string]any:
 		if want.Kind() == Map && v != nil {
-			return convertMap(v, func(item any) (Value, error) { return f.fromAny(item, want.Elem()) })
+			entries := make([]Entry, 0, len(v))
+			for key, item := range v {
+				value, err := f.fromAny(item, want.Elem())
+				if err != nil {
+					return Value{}, err
+				}
+				entries = append(entries, Entry{key, value})
+			}
+			return sortedMap(entries), nil
 		}
 	}
 	value := reflect.ValueOf(v)

@@ -32,7 +32,8 @@ func (u Unit) parse(text string) (Value, error) {
 	}
 	if u == UnixSeconds && fraction != "" {
 		fraction += "00"
-		return UnixMillis.parse(whole + fraction[:3] + "." + fraction[3:])
+		n, _ = strconv.ParseInt(whole+fraction[:3], 10, 64) // too many digits give a time out of range
+		u, fraction = UnixMillis, fraction[3:]
 	}
 	if whole[0] == '-' && strings.Trim(fraction, "0") != "" {
 		n = min(n, n-1)

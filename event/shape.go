@@ -64,22 +64,27 @@ func shapeOf(t reflect.Type, field *Field, want Type) (*shape, error) {
 	case kind == reflect.Pointer && t.Elem().Kind() != reflect.Pointer:
 		s.form = pointerForm
 		s.inner, err = shapeOf(t.Elem(), field, want)
-	case kind == reflect.Struct && t.NumField() == 2 && t.Field(1).Name == "Valid" && t.Field(1).Type.Kind() == reflect.Bool:
+	case isNullable(t) && !isNullable(pointee(t.Field(0).Type)): // a type may point to itself
 		s.form, s.size = nullableForm, t.Field(1).Offset
 		s.inner, err = shapeOf(t.Field(0).Type, field, want)
 	case kind == reflect.Slice && want.Kind() == List:
 		s.form, s.size = sliceForm, t.Elem().Size()
 		s.inner, err = shapeOf(t.Elem(), field, want.Elem())
-	case kind == reflect.Map && t.Key().Kind() == reflect.String && want.Kind() == Map && entryReaders[t.Elem()] != nil:
+	case kind == reflect.Map && t.Key().Kind() == reflect.String && want.Kind() == Map:
 		s.form = mapForm
 		s.inner, err = shapeOf(t.Elem(), field, want.Elem())
-		s.entries = entryReaders[t.Elem()](s.inner)
+		s.entries = entryReader(t, s.inner)
 	case want == Timestamp && (zero.CanInt() || zero.CanUint() || zero.CanFloat()):
 		err = fmt.Errorf("the Go type %s needs a unit to be a timestamp: declare the field as unix_s, unix_ms, unix_us or unix_ns", t)
 	default:
 		err = fmt.Errorf("the Go type %s does not convert to %s", t, want)
 	}
 	return s, err
+}
+
+// isNullable reports whether t is laid out like [database/sql.Null].
+func isNullable(t reflect.Type) bool {
+	return t.Kind() == reflect.Struct && t.NumField() == 2 && t.Field(1).Name == "Valid" && t.Field(1).Type.Kind() == reflect.Bool
 }
 
 func (s *shape) read(p unsafe.Pointer) (Value, error) {
@@ -145,39 +150,27 @@ func readUnsigned(p unsafe.Pointer, size uintptr) uint64 {
 	}
 }
 
-// entryReaders holds the element types that a Go map may have: only typed code can range over one.
-var entryReaders = map[reflect.Type]func(*shape) func(unsafe.Pointer) (Value, error){
-	reflect.TypeFor[string]():    entryReader[string],
-	reflect.TypeFor[int]():       entryReader[int],
-	reflect.TypeFor[int32]():     entryReader[int32],
-	reflect.TypeFor[int64]():     entryReader[int64],
-	reflect.TypeFor[uint32]():    entryReader[uint32],
-	reflect.TypeFor[uint64]():    entryReader[uint64],
-	reflect.TypeFor[float32]():   entryReader[float32],
-	reflect.TypeFor[float64]():   entryReader[float64],
-	reflect.TypeFor[bool]():      entryReader[bool],
-	reflect.TypeFor[[]byte]():    entryReader[[]byte],
-	reflect.TypeFor[time.Time](): entryReader[time.Time],
-}
-
-func entryReader[V any](elem *shape) func(unsafe.Pointer) (Value, error) {
+// entryReader reads maps of type t. Only reflection can range over a map of any type.
+func entryReader(t reflect.Type, elem *shape) func(unsafe.Pointer) (Value, error) {
 	return func(m unsafe.Pointer) (Value, error) {
-		return convertMap(*(*map[string]V)(unsafe.Pointer(&m)), func(v V) (Value, error) {
-			return elem.read(unsafe.Pointer(&v))
-		})
+		whole := reflect.NewAt(t, unsafe.Pointer(&m)).Elem()
+		key, item := reflect.New(t.Key()).Elem(), reflect.New(t.Elem())
+		entries := make([]Entry, 0, whole.Len())
+		for pair := whole.MapRange(); pair.Next(); {
+			key.SetIterKey(pair)
+			item.Elem().SetIterValue(pair)
+			value, err := elem.read(item.UnsafePointer())
+			if err != nil {
+				return Value{}, err
+			}
+			entries = append(entries, Entry{key.String(), value})
+		}
+		return sortedMap(entries), nil
 	}
 }
 
-// convertMap sorts the entries, so that nothing depends on Go's order of iteration.
-func convertMap[V any](m map[string]V, convert func(V) (Value, error)) (Value, error) {
-	entries := make([]Entry, 0, len(m))
-	for key, v := range m {
-		value, err := convert(v)
-		if err != nil {
-			return Value{}, err
-		}
-		entries = append(entries, Entry{key, value})
-	}
+// sortedMap sorts the entries, so that nothing depends on Go's order of iteration.
+func sortedMap(entries []Entry) Value {
 	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Key, b.Key) })
-	return MapValue(entries), nil
+	return MapValue(entries)
 }

@@ -56,7 +56,7 @@ func (p Policy) Watermark(c Clock) int64 {
 // Judge returns the verdict on an event of time t, when the wall clock shows now. It changes nothing.
 func (p Policy) Judge(c Clock, t, now int64) Verdict {
 	switch {
-	case t > now+max(cmp.Or(p.MaxFuture, time.Hour).Milliseconds(), 0):
+	case t > now && uint64(t-now) > uint64(max(cmp.Or(p.MaxFuture, time.Hour).Milliseconds(), 0)): // now + MaxFuture could wrap
 		return Future
 	case t >= p.Watermark(c):
 		return OnTime

@@ -39,12 +39,12 @@ func ParseDuration(text string) (Duration, error) {
 		}
 		n, err := strconv.ParseInt(rest[:len(rest)-len(afterNumber)], 10, 64)
 		if err != nil || Duration(n) > (MaxDuration-total)/unit.length {
-			return 0, fmt.Errorf("%q is longer than the limit of %s", text, MaxDuration)
+			return 0, fmt.Errorf("%.80q is longer than the limit of %s", text, MaxDuration)
 		}
 		total, rest = total+Duration(n)*unit.length, afterUnit
 	}
 	if rest != "" || text == "" {
-		return 0, fmt.Errorf("%q is not a duration; use a whole number of ms, s, m, h or d, such as 90m or 7d", text)
+		return 0, fmt.Errorf("%.80q is not a duration; use a whole number of ms, s, m, h or d, such as 90m or 7d", text)
 	}
 	return total, nil
 }
@@ -61,8 +61,11 @@ func (d Duration) String() string {
 	return strconv.FormatInt(int64(d/units[i].length), 10) + units[i].name
 }
 
-// Floor returns the latest multiple of d that is not after t. d must be positive.
+// Floor returns the latest multiple of d that is not after t, or t if d is not positive.
 func (d Duration) Floor(t int64) int64 {
+	if d <= 0 {
+		return t
+	}
 	excess := t % int64(d)
 	if excess < 0 {
 		excess += int64(d)

@@ -43,20 +43,25 @@ func Nearest(word string, known []string) (nearest string, ok bool) {
 	return nearest, ok
 }
 
-// distance counts the bytes to insert, delete or replace to turn a into b.
+// distance counts the bytes to insert, delete, replace or swap with a neighbor to turn a into b.
 func distance(a, b string) int {
-	costs := make([]int, len(b)+1)
+	n := len(b) + 1
+	rows := make([]int, 3*n)
+	older, last, costs := rows[:n], rows[n:2*n], rows[2*n:]
 	for j := range costs {
 		costs[j] = j
 	}
 	for i := range len(a) {
-		diagonal := costs[0]
-		costs[0]++
+		older, last, costs = last, costs, older
+		costs[0] = i + 1
 		for j := range len(b) {
+			costs[j+1] = last[j]
 			if a[i] != b[j] {
-				diagonal = 1 + min(diagonal, costs[j], costs[j+1])
+				costs[j+1] = 1 + min(last[j], last[j+1], costs[j])
 			}
-			diagonal, costs[j+1] = costs[j+1], diagonal
+			if i > 0 && j > 0 && a[i] == b[j-1] && a[i-1] == b[j] {
+				costs[j+1] = min(costs[j+1], older[j-1]+1)
+			}
 		}
 	}
 	return costs[len(b)]
