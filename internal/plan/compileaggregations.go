@@ -14,7 +14,8 @@ import (
 	"github.com/sawtile/sawtile/window"
 )
 
-// duration returns fallback for an empty text, and after a fault.
+// duration returns fallback for an empty text. After a fault it is not zero, so that a feature
+// with a wrong offset does not take the name of one without any.
 func (c *compiler) duration(path, text string, fallback window.Duration) window.Duration {
 	if text == "" {
 		return fallback
@@ -22,7 +23,7 @@ func (c *compiler) duration(path, text string, fallback window.Duration) window.
 	d, err := window.ParseDuration(text)
 	if err != nil {
 		c.add(path, "%v", err)
-		return fallback
+		return window.Millisecond
 	}
 	return d
 }
@@ -66,6 +67,7 @@ func (c *compiler) aggregations(list []spec.Aggregation, own []aggregator.Op) (*
 	if len(list) == 0 {
 		c.add("aggregations", "there are no aggregations; want a list such as [{op: count}]")
 	}
+	c.aggregated = list
 	specs := make([]aggregator.Spec, len(list))
 	for i, a := range list {
 		path := item("aggregations", i)
@@ -79,22 +81,48 @@ func (c *compiler) aggregations(list []spec.Aggregation, own []aggregator.Op) (*
 		}
 	}
 	types := make([]event.Type, len(list))
-	row, err := aggregator.NewRow(c.Columns, specs, own...)
-	for i := range specs {
-		if err == nil {
-			types[i] = row.Type(i)
-		} else if !c.full() {
-			types[i] = c.checkAlone(item("aggregations", i), specs[i], own)
+	// Wording a fault for each of thousands of unknown columns is slow, and only the first are shown.
+	var together error
+	if !slices.ContainsFunc(specs, c.hasWrongColumns) {
+		var row *aggregator.Row
+		if row, together = aggregator.NewRow(c.Columns, specs, own...); together == nil {
+			for i := range types {
+				types[i] = row.Type(i)
+			}
+			return row, types
 		}
 	}
-	if err != nil && c.list == nil {
-		c.add("aggregations", "%v", err)
+	for i := 0; i < len(specs) && !c.full(); i++ {
+		types[i] = c.checkAlone(item("aggregations", i), specs[i], own)
 	}
-	return row, types
+	if c.list == nil {
+		c.add("aggregations", "%v", together)
+	}
+	return nil, types
+}
+
+func (c *compiler) hasWrongColumns(s aggregator.Spec) bool {
+	unknown := func(name string) bool { return c.Named.Index(name) < 0 }
+	return len(s.Inputs) > maxInputs || slices.ContainsFunc(s.Inputs, unknown) || s.Bucket != "" && unknown(s.Bucket)
+}
+
+// mayBeLostFeature reports whether an aggregation that is at fault might, once mended, give a
+// feature of that name.
+func (c *compiler) mayBeLostFeature(name string) bool {
+	for i, a := range c.aggregated {
+		startsIt := func(stem string) bool { return stem != "" && strings.HasPrefix(name, stem) }
+		if (strings.Contains(name, a.Op) || startsIt(a.Name) || slices.ContainsFunc(a.Input, startsIt)) && c.has(item("aggregations", i)) {
+			return true
+		}
+	}
+	return len(c.aggregated) == 0
 }
 
 // checkAlone reports one aggregation's faults, or returns its type so that derive can be checked.
 func (c *compiler) checkAlone(path string, s aggregator.Spec, own []aggregator.Op) event.Type {
+	if !c.withinLimit(member(path, "input"), "inputs", len(s.Inputs), maxInputs) {
+		return event.Null
+	}
 	s.Filter = ""
 	row, err := aggregator.NewRow(c.Named, []aggregator.Spec{s}, own...)
 	if err == nil {
@@ -103,8 +131,7 @@ func (c *compiler) checkAlone(path string, s aggregator.Spec, own []aggregator.O
 	for _, err := range err.(interface{ Unwrap() []error }).Unwrap() { //nolint:errorlint // NewRow joins its faults
 		var fault *aggregator.SpecError
 		errors.As(err, &fault)
-		if fault.Key == "input" && slices.ContainsFunc(s.Inputs, func(name string) bool { return c.broken[name] }) ||
-			fault.Key == "bucket" && c.broken[s.Bucket] {
+		if fault.Key == "input" && slices.ContainsFunc(s.Inputs, c.isBroken) || fault.Key == "bucket" && c.isBroken(s.Bucket) {
 			continue
 		}
 		c.add(member(path, fault.Key), "%v", fault.Err)
@@ -122,11 +149,15 @@ func featureName(a *spec.Aggregation, windowParts ...string) string {
 		if slices.Contains(opsNamedByK, op) {
 			op = strings.Replace(op, "_k", fmt.Sprint(a.K), 1)
 		}
-		parts = append(slices.Clone(a.Input), op)
+		parts = append(slices.Clone(a.Input[:min(len(a.Input), maxInputs)]), op)
 	}
 	parts = append(parts, windowParts...)
 	if a.Bucket != "" {
 		parts = append(parts, "by", a.Bucket)
+	}
+	// A longer part is a fault already, and is not worth copying for each of many windows.
+	for i, part := range parts {
+		parts[i] = part[:min(len(part), maxNameBytes)]
 	}
 	return strings.Join(parts, "_")
 }

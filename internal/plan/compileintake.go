@@ -18,6 +18,7 @@ import (
 const (
 	MaxColumns   = 5000
 	MaxFeatures  = 5000
+	maxInputs    = 100
 	maxNameBytes = 255
 )
 
@@ -30,6 +31,11 @@ type compiler struct {
 	Intake
 	// broken holds the names whose own fault has been reported. What uses one is not checked.
 	broken map[string]bool
+	// columnsLost is set if the fields or the selected columns could not be read at all.
+	columnsLost bool
+	// unknownColumns and aggregated tell which names a fault elsewhere has kept from derive.
+	unknownColumns []string
+	aggregated     []spec.Aggregation
 	// filters holds the column of each aggregation's filter, by its source.
 	filters    map[string]string
 	sourceZone *time.Location
@@ -64,6 +70,7 @@ func (c *compiler) withinLimit(path, what string, n, limit int) bool {
 func (c *compiler) declare(path string, field event.Field) bool {
 	switch {
 	case !c.checkName(path, field.Name):
+		c.broken[field.Name] = true
 	case c.Columns.Index(field.Name) >= 0:
 		c.add(path, "there is already a column called %q; give this one another name", field.Name)
 	case field.Type == event.Null:
@@ -79,12 +86,15 @@ func (c *compiler) source(s *spec.Source) {
 	c.Nulls = slices.Clone(s.Nulls)
 	c.sourceZone = c.zone("source.timezone", s.Timezone)
 	if len(s.Fields) == 0 {
+		c.columnsLost = true
 		c.add("source.fields", "the source has no fields; want names with types, such as {card: string, ts: timestamp}")
 	}
 	for _, f := range s.Fields {
 		path := member("source.fields", f.Name)
 		t, unit, ok := event.ParseType(f.Type)
 		switch {
+		case f.Type == "":
+			c.add(member(path, "type"), "the type is missing; want one of %s", strings.Join(typeNames, ", "))
 		case !ok:
 			c.add(member(path, "type"), "%s", hint.Unknown("type", f.Type, typeNames))
 		case f.Layout == "":
@@ -126,14 +136,25 @@ func (c *compiler) expression(path, source string, schema event.Schema, compile 
 	var wrong *expr.Error
 	if errors.As(err, &wrong) {
 		for _, p := range wrong.Problems {
-			if !c.broken[p.Word] {
-				c.add(path, "%s (character %d of %.200q)", p.Message, p.Column, lineOf(source, p.Line))
+			if c.broken[p.Word] || strings.HasPrefix(p.Message, "unknown name") && c.mayBeLost(path, p.Word) {
+				continue
 			}
+			advice := ""
+			if c.commented[path] && strings.Contains(p.Message, "not closed") {
+				advice = `; YAML takes " #" for the start of a comment, so put the whole expression in single quotes`
+			}
+			c.add(path, "%s (character %d of %.200q)%s", p.Message, p.Column, lineOf(source, p.Line), advice)
 		}
 	} else if err != nil {
 		c.add(path, "%v", err)
 	}
 	return program
+}
+
+// mayBeLost reports whether a name that the expression at path uses may be unknown only because
+// of a fault that has been reported.
+func (c *compiler) mayBeLost(path, name string) bool {
+	return c.columnsLost || within(path, "derive") && (slices.Contains(c.unknownColumns, name) || c.mayBeLostFeature(name))
 }
 
 func lineOf(source string, line int) string {
@@ -152,6 +173,7 @@ func (c *compiler) filterAndSelect(where string, selected []spec.Expression) {
 	if where != "" {
 		c.where = c.expression("where", where, c.Fields, expr.CompileFilter)
 	}
+	c.columnsLost = c.columnsLost || slices.Contains(c.unread, "select")
 	for _, s := range selected {
 		path := member("select", s.Name)
 		program := c.expression(path, s.CEL, c.Columns, expr.Compile)
@@ -176,10 +198,16 @@ func (c *compiler) filterColumn(path, source string) string {
 	return c.filters[source]
 }
 
+// isBroken reports whether a column is missing through a fault that has been reported.
+func (c *compiler) isBroken(column string) bool {
+	return c.broken[column] || c.columnsLost && c.Named.Index(column) < 0
+}
+
 // column returns the position of a field or selected column, or -1 after a fault.
 func (c *compiler) column(path, name string) int {
 	i := c.Named.Index(name)
-	if i < 0 && !c.broken[name] {
+	if i < 0 && !c.isBroken(name) {
+		c.unknownColumns = append(c.unknownColumns, name)
 		c.add(path, "%s", hint.Unknown("column", name, c.Named.Names()))
 	}
 	return i

@@ -19,14 +19,14 @@ type faults struct {
 	// unread holds the paths whose YAML had the wrong form. Their values are missing, and to
 	// say so as well would only distract.
 	unread []string
-	list   []spec.Fault
+	// commented holds the paths of expressions that a YAML comment may have cut short.
+	commented map[string]bool
+	list      []spec.Fault
 }
 
 func (f *faults) add(path, format string, args ...any) {
-	for _, unread := range f.unread {
-		if rest, within := strings.CutPrefix(path, unread); within && (rest == "" || rest[0] == '.' || rest[0] == '[') {
-			return
-		}
+	if slices.ContainsFunc(f.unread, func(unread string) bool { return within(path, unread) }) {
+		return
 	}
 	f.addAt(f.lineOf(path), path, format, args...)
 }
@@ -38,6 +38,16 @@ func (f *faults) addAt(line int, path, format string, args ...any) {
 	if fault := (spec.Fault{Line: line, Path: path, Message: fmt.Sprintf(format, args...)}); !slices.Contains(f.list, fault) {
 		f.list = append(f.list, fault)
 	}
+}
+
+// has reports whether there is a fault at the path or below it.
+func (f *faults) has(path string) bool {
+	return slices.ContainsFunc(f.list, func(fault spec.Fault) bool { return within(fault.Path, path) })
+}
+
+func within(path, outer string) bool {
+	rest, found := strings.CutPrefix(path, outer)
+	return found && (rest == "" || rest[0] == '.' || rest[0] == '[')
 }
 
 func (f *faults) full() bool { return len(f.list) >= mostFaults }

@@ -9,7 +9,7 @@ import (
 
 // Parse compiles a feature group from YAML. file is only for messages.
 func Parse(file string, text []byte, own []aggregator.Op) (*Plan, error) {
-	w := &walker{faults: &faults{lines: map[string]int{}}}
+	w := &walker{faults: &faults{lines: map[string]int{}, commented: map[string]bool{}}}
 	var group spec.FeatureGroup
 	if root := w.document(text); root != nil && w.isKind(root, "FeatureGroup") {
 		w.visit(root, root.Line, "", w.featureGroup(&group))
@@ -65,11 +65,14 @@ func (w *walker) source(s *spec.Source) reader {
 
 func (w *walker) field(f *spec.Field) reader {
 	return func(n *yaml.Node, path string) {
-		if n.Kind == yaml.ScalarNode {
+		switch n.Kind {
+		case yaml.ScalarNode:
 			w.setting(&f.Type)(n, path)
-			return
+		case yaml.MappingNode:
+			w.object(key{"type", w.setting(&f.Type)}, key{"from", w.setting(&f.From)}, key{"layout", w.setting(&f.Layout)})(n, path)
+		default:
+			w.mismatch(n, path, "a type such as int or list<int>")
 		}
-		w.object(key{"type", w.setting(&f.Type)}, key{"from", w.setting(&f.From)}, key{"layout", w.setting(&f.Layout)})(n, path)
 	}
 }
 
@@ -81,6 +84,7 @@ func (w *walker) expression(into *string) reader {
 			w.unread = append(w.unread, path)
 			return
 		}
+		w.commented[path] = n.Style == 0 && n.LineComment != ""
 		w.setting(into)(n, path)
 	}
 }

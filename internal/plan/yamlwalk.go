@@ -3,8 +3,11 @@ package plan
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
+	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v4"
 
@@ -14,14 +17,17 @@ import (
 // MaxDefinitionBytes is the size of the largest YAML definition.
 const MaxDefinitionBytes = 1 << 20
 
-// mostNodes bounds the work that aliases can multiply.
-const mostNodes = 500_000
+// These bound the work that aliases can multiply.
+const (
+	mostNodes     = 500_000
+	mostTextBytes = 16 << 20
+)
 
 // walker reads YAML nodes into Go values. Unlike the library's own decoding it goes on after a
 // fault, keeps each value's line, and words its messages for the author of a definition.
 type walker struct {
 	*faults
-	visited int
+	visited, textBytes int
 }
 
 // reader stores the value at a path.
@@ -50,7 +56,7 @@ func (w *walker) document(text []byte) *yaml.Node {
 		case errors.Is(err, io.EOF):
 			return root
 		case errors.As(err, &syntax):
-			w.addAt(syntax.Mark.Line, "", "this is not valid YAML: %s", syntax.Message)
+			w.addAt(syntax.Mark.Line, "", "this is not valid YAML: %s%s", syntax.Message, syntaxAdvice(text, syntax.Mark.Line))
 			return nil
 		case err != nil:
 			w.addAt(0, "", "this is not valid YAML: %v", err)
@@ -64,6 +70,24 @@ func (w *walker) document(text []byte) *yaml.Node {
 	}
 }
 
+// syntaxAdvice quotes the line of a syntax error, with the likely cure.
+func syntaxAdvice(text []byte, number int) string {
+	lines := strings.Split(string(text), "\n")
+	if !utf8.Valid(text) || number < 1 || number > len(lines) || strings.TrimSpace(lines[number-1]) == "" {
+		return ""
+	}
+	line := lines[number-1]
+	advice := fmt.Sprintf(" in %.80q", strings.Trim(line, " \r"))
+	_, value, _ := strings.Cut(line, ": ")
+	switch {
+	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
+		return advice + "; indent with spaces, not tabs"
+	case strings.ContainsAny(value, `!?"(=`):
+		return advice + "; put the whole of an expression in single quotes"
+	}
+	return advice
+}
+
 func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null" }
 
 func resolve(n *yaml.Node) *yaml.Node {
@@ -74,17 +98,24 @@ func resolve(n *yaml.Node) *yaml.Node {
 }
 
 // spend reports whether one more node may be visited.
-func (w *walker) spend() bool {
-	if w.visited++; w.visited == mostNodes {
-		w.addAt(0, "", "with its aliases written out, the definition has more than the limit of %d values", mostNodes)
+func (w *walker) spend(n *yaml.Node) bool {
+	if w.exhausted() {
+		return false
+	}
+	w.visited++
+	w.textBytes += len(resolve(n).Value)
+	if w.exhausted() {
+		w.addAt(n.Line, "", "with its aliases written out, the definition is past the limit of %d values or %d bytes", mostNodes, mostTextBytes)
 	}
 	return !w.exhausted()
 }
 
-func (w *walker) exhausted() bool { return w.visited >= mostNodes || w.full() }
+func (w *walker) exhausted() bool {
+	return w.visited >= mostNodes || w.textBytes > mostTextBytes || w.full()
+}
 
 func (w *walker) visit(n *yaml.Node, line int, path string, read reader) {
-	if w.spend() {
+	if w.spend(n) {
 		w.lines[path] = line
 		read(resolve(n), path)
 	}
@@ -108,19 +139,27 @@ func (w *walker) entries(n *yaml.Node, path, want string, each func(name string)
 		return
 	}
 	seen := map[string]bool{}
-	for pending, merged := []*yaml.Node{n}, false; len(pending) > 0 && w.spend(); pending, merged = pending[1:], true {
-		mapping := resolve(pending[0])
+	// A stack, since all that the first merged mapping brings in comes before the second.
+	for pending, merged := []*yaml.Node{n}, false; len(pending) > 0; merged = true {
+		mapping := resolve(pending[len(pending)-1])
+		pending = pending[:len(pending)-1]
 		if mapping.Kind != yaml.MappingNode {
 			w.mismatch(mapping, path, want)
 			continue
 		}
+		start := len(pending)
 		for pair := range slices.Chunk(mapping.Content, 2) {
 			name, value := resolve(pair[0]), resolve(pair[1])
 			switch {
-			case !w.spend():
+			case !w.spend(name):
 				return
 			case name.ShortTag() == "!!merge" && value.Kind == yaml.SequenceNode:
-				pending = append(pending, value.Content[:min(len(value.Content), mostNodes-len(pending))]...)
+				for _, source := range value.Content {
+					if !w.spend(source) {
+						return
+					}
+					pending = append(pending, source)
+				}
 			case name.ShortTag() == "!!merge":
 				pending = append(pending, value)
 			case name.Kind != yaml.ScalarNode:
@@ -132,21 +171,35 @@ func (w *walker) entries(n *yaml.Node, path, want string, each func(name string)
 				w.visit(value, name.Line, member(path, name.Value), each(name.Value))
 			}
 		}
+		slices.Reverse(pending[start:])
 	}
 }
 
-// object reads a mapping that may have the given keys.
+// object reads a mapping that may have the given keys. A misspelled key is a fault, but is read
+// as the one that was meant, or all that depends on its value would be a fault too.
 func (w *walker) object(keys ...key) reader {
+	names := make([]string, len(keys))
+	for i, k := range keys {
+		names[i] = k.name
+	}
 	return func(n *yaml.Node, path string) {
-		w.entries(n, path, "a mapping with keys such as "+keys[0].name, func(name string) reader {
-			names := make([]string, len(keys))
-			for i, k := range keys {
-				if names[i] = k.name; k.name == name {
-					return k.read
+		slips := make([]*yaml.Node, len(keys))
+		w.entries(n, path, "a mapping with keys such as "+names[0], func(name string) reader {
+			if i := slices.Index(names, name); i >= 0 {
+				return keys[i].read
+			}
+			return func(value *yaml.Node, at string) {
+				w.addAt(w.lines[at], path, "%s", hint.Unknown("key", name, names))
+				if meant, ok := hint.Nearest(name, names); ok {
+					slips[slices.Index(names, meant)] = value
 				}
 			}
-			return func(_ *yaml.Node, at string) { w.addAt(w.lines[at], path, "%s", hint.Unknown("key", name, names)) }
 		})
+		for i, value := range slips {
+			if value != nil && w.lines[member(path, names[i])] == 0 {
+				w.visit(value, value.Line, member(path, names[i]), keys[i].read)
+			}
+		}
 	}
 }
 
