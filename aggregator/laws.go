@@ -22,6 +22,9 @@ const lawRounds = 100
 // It draws its histories from the samples, or makes some up from the row's schema if there are
 // none. The draw is seeded, so a failure repeats. Doubles are compared to nine digits.
 func CheckLaws(row *Row, samples ...Sample) error {
+	if row == nil {
+		return errors.New("the row is missing: make one with NewRow")
+	}
 	random := rand.New(rand.NewPCG(1, 2))
 	if len(samples) == 0 {
 		samples = inventSamples(row.schema, random)
@@ -97,11 +100,15 @@ func (t *trial) checkReads(a, b, c []Sample, want []answer) {
 
 func (t *trial) checkSharing(a, b []Sample) {
 	const law = "a merge leaves its source alone"
-	source, want := t.state(a), t.read(t.state(a))
+	source, before := t.state(a), t.read(t.state(a))
 	merged(t.state(b), source)
-	t.expect(law, "the source of a merge", source, want)
+	t.expect(law, "the source of a merge", source, before)
 	merged(extended(merged(t.state(nil), source), b), t.state(b))
-	t.expect(law, "the source, after adding to what it was merged into,", source, want)
+	t.expect(law, "the source, after adding to what it was merged into,", source, before)
+	// Slices that share spare capacity show it only when both are appended to.
+	target := extended(merged(t.state(nil), source), b)
+	extended(source, a)
+	t.compare(law, "what was merged into, after adding to the source,", t.read(target), t.read(extended(merged(t.state(nil), t.state(a)), b)))
 }
 
 func (t *trial) state(events []Sample) State { return extended(t.row.NewState(), events) }
