@@ -111,7 +111,8 @@ func (s *Store) openDB(dir string, files vfs.FS) (err error) {
 		MemTableStopWritesThreshold: 4,
 		L0StopWritesThreshold:       48,
 	}
-	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10) // the deeper levels inherit it
+	// The deeper levels inherit these. Pebble makes a system call for each block.
+	options.Levels[0] = pebble.LevelOptions{FilterPolicy: bloom.FilterPolicy(10), BlockSize: 32 << 10}
 	if s.db, err = pebble.Open(dir, options); err != nil {
 		return errors.Join(cmp.Or(s.failure.get(), err), s.dirLock.Close())
 	}

@@ -23,8 +23,8 @@ func (s *Store) List(ctx context.Context, prefix string, each func(key string) e
 	pattern := globEscaper.Replace(prefix) + "*"
 	for _, node := range nodes {
 		keys := node.ScanType(ctx, 0, pattern, scanCount, "hash").Iterator()
-		for keys.Next(ctx) {
-			if err := each(keys.Val()); err != nil {
+		for key := range keys.Vals(ctx) {
+			if err := each(key); err != nil {
 				return err
 			}
 		}
