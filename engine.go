@@ -18,7 +18,7 @@ var ErrClosed = errors.New("the engine is closed")
 // Options configures an engine. The zero value works.
 type Options struct {
 	// Clock is the wall clock, which judges future events, expires keys and is the default time
-	// of a read. It is called from many goroutines. Nil means [time.Now].
+	// of a read. It is called from many goroutines. Nil means the system's.
 	Clock func() time.Time
 	// OnReject, if set, is called for every event that is not taken, on the goroutine that
 	// added it and with no lock held.
@@ -39,6 +39,7 @@ type Engine struct {
 	plan    *plan.Plan
 	options Options
 	table   *lane.Table
+	system  systemClock
 
 	closed     atomic.Bool
 	stop       context.CancelFunc
@@ -51,12 +52,13 @@ func Open(ctx context.Context, group *Group, options Options) (*Engine, error) {
 	if p == nil {
 		return nil, errNoGroup
 	}
-	if options.Clock == nil {
-		options.Clock = time.Now
-	}
 	e := &Engine{plan: p, options: options, table: lane.NewTable(p)}
+	e.system.set()
 	ctx, e.stop = context.WithCancel(context.WithoutCancel(ctx))
-	e.every(ctx, time.Second, func() { e.table.Sweep(e.now()) })
+	e.every(ctx, time.Second, func() {
+		e.system.set()
+		e.table.Sweep(e.now())
+	})
 	return e, nil
 }
 
@@ -75,7 +77,12 @@ func (e *Engine) every(ctx context.Context, interval time.Duration, work func())
 	})
 }
 
-func (e *Engine) now() int64 { return e.options.Clock().UnixMilli() }
+func (e *Engine) now() int64 {
+	if e.options.Clock == nil {
+		return e.system.millis()
+	}
+	return e.options.Clock().UnixMilli()
+}
 
 // Close stops the engine. Later adds and reads return [ErrClosed].
 func (e *Engine) Close(context.Context) error {

@@ -15,6 +15,8 @@ type Row struct {
 	schema       event.Schema
 	aggregations []aggregation
 	all          Selection
+	// feeds is what an add needs of the flat parts, side by side.
+	feeds []feed
 	// columns lists the columns that any part reads.
 	columns []int
 	// The size of one state. Its first word is the tag.
@@ -39,6 +41,11 @@ type part struct {
 	columns   []int
 	container bool
 	filter    int
+}
+
+type feed struct {
+	kernel                 flatKernel
+	offset, column, filter int
 }
 
 // NewRow compiles specs against a schema. They may name the built-in operations and those in
@@ -70,6 +77,7 @@ func (r *Row) place(p *part) {
 	if p.flat != nil {
 		p.offset = r.words
 		r.words += p.flat.words()
+		r.feeds = append(r.feeds, feed{p.flat, p.offset, append(p.columns, noColumn)[0], p.filter})
 	} else {
 		p.offset = r.boxes
 		r.boxes++
@@ -134,17 +142,6 @@ func (s *Selection) include(p *part) {
 	}
 	if !slices.Contains(*list, p) {
 		*list = append(*list, p)
-	}
-}
-
-func (p *part) addFlat(state []uint64, time int64, row event.Row) {
-	if p.filter != noColumn && !row[p.filter].Bool() {
-		return
-	}
-	if len(p.columns) == 0 {
-		p.flat.add(state[p.offset:], time, event.Value{})
-	} else if v := row[p.columns[0]]; !v.IsNull() {
-		p.flat.add(state[p.offset:], time, v)
 	}
 }
 

@@ -33,8 +33,14 @@ func (s State) Add(time int64, row event.Row) error {
 		return err
 	}
 	words := s.words()
-	for _, p := range r.all.flat {
-		p.addFlat(words, time, row)
+	for i := range r.feeds {
+		switch f := &r.feeds[i]; {
+		case f.filter != noColumn && !row[f.filter].Bool():
+		case f.column == noColumn:
+			f.kernel.add(words[f.offset:], time, event.Value{})
+		case !row[f.column].IsNull():
+			f.kernel.add(words[f.offset:], time, row[f.column])
+		}
 	}
 	for _, p := range r.all.boxed {
 		p.addBoxed(s.boxes(), time, row)

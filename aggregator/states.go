@@ -23,6 +23,19 @@ func (s *States) boxesOf(start, end int) []box { return s.boxes[start*s.row.boxe
 // Len returns the number of states.
 func (s *States) Len() int { return s.len }
 
+// Cap returns the number of states for which there is room.
+func (s *States) Cap() int { return cap(s.words) / s.row.words }
+
+// Prefetch brings the end of the last state, and the room after it, into the processor's cache.
+// The result means nothing, but must be used, or the compiler drops the work.
+func (s *States) Prefetch() int64 {
+	if s.len == 0 {
+		return 0
+	}
+	room := s.words[:cap(s.words)]
+	return int64(room[len(s.words)-1] + room[min(len(s.words)+s.row.words, len(room))-1])
+}
+
 // At returns the state at a position.
 func (s *States) At(i int) State { return State{s, i} }
 
@@ -37,9 +50,12 @@ func (s *States) Insert(i int) State {
 }
 
 func insertZeros[T any](list []T, at, n int) []T {
-	list = slices.Grow(list, n)[:len(list)+n]
-	copy(list[at+n:], list[at:])
-	clear(list[at : at+n])
+	end := len(list)
+	list = slices.Grow(list, n)[:end+n]
+	if at < end { // what lies past the end is zero already
+		copy(list[at+n:], list[at:end])
+		clear(list[at : at+n])
+	}
 	return list
 }
 
@@ -55,6 +71,7 @@ func (s *States) Move(to, start, end int) {
 // Cut keeps the first n states. It makes room for about capacity in all, and frees memory that
 // is far beyond that.
 func (s *States) Cut(n, capacity int) {
+	clear(s.wordsOf(n, s.len))
 	clear(s.boxesOf(n, s.len))
 	s.words = fit(s.wordsOf(0, n), capacity*s.row.words)
 	s.boxes = fit(s.boxesOf(0, n), capacity*s.row.boxes)

@@ -1,183 +1,151 @@
 package main
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"math"
 	"os"
-	"testing"
+	"slices"
 	"text/tabwriter"
 
 	"github.com/sawtile/sawtile"
-	"github.com/sawtile/sawtile/event"
 )
 
-const batchSize = 1000
+// turn is the number of events for which one contender runs before the next. A shared machine
+// changes speed within seconds, and short turns make that hit all alike. It is still long
+// enough for each to fill the caches with its own state.
+const turn = 250_000
 
-// result is one round of one contender.
-type result struct {
-	add, batchAdd, read, bytesPerKey float64
-	// checksum adds up the 30d sums that were read, to show that both did the same work.
-	checksum float64
+// contender is one way to keep the standard workload's features.
+type contender interface {
+	add(events []purchase) error
+	// read reads each event's key just after the workload.
+	read(events []purchase) error
+	// readAndAdd reads each event's key at about its time, and then adds it.
+	readAndAdd(events []purchase) error
+	// checksum adds up the 30d sums that were read, to show that all did the same work.
+	checksum() float64
+	// close frees the state and returns its number of keys.
+	close() int
 }
+
+// figures holds one measure for each round.
+type figures struct{ hand, library []float64 }
+
+func (f *figures) record(hand, library float64) {
+	f.hand, f.library = append(f.hand, hand), append(f.library, library)
+}
+
+type coreFigures struct{ add, batchAdd, read, readAndAdd, bytes figures }
 
 func benchCore(s settings) error {
 	events := workload(s.events, s.keys)
-	reads := events[:min(len(events), 1_000_000)] // keys are read as often as they are written
 	group, err := sawtile.ParseGroup(definition)
 	if err != nil {
 		return err
 	}
-	var hand, library []result
+	var f coreFigures
 	for range s.rounds {
-		h := runHandwritten(events, reads)
-		l, err := runLibrary(group, events, reads)
-		if err != nil {
+		if err := f.round(group, events); err != nil {
 			return err
 		}
-		if math.Abs(l.checksum-h.checksum) > 1e-9*h.checksum {
-			return fmt.Errorf("the checksums differ: %v from the library, %v by hand", l.checksum, h.checksum)
-		}
-		hand, library = append(hand, h), append(library, l)
 	}
 	fmt.Printf("%d events, %d keys, %d features, median of %d rounds\n\n", s.events, s.keys, len(group.Features()), s.rounds)
 	w := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
 	fmt.Fprintln(w, "\thand-written\tsawtile\tratio\trange of the ratio")
-	line := func(name string, pick func(result) float64) {
-		var h, l, ratios []float64
-		for i := range hand {
-			h, l = append(h, pick(hand[i])), append(l, pick(library[i]))
-			ratios = append(ratios, l[i]/h[i])
-		}
-		fmt.Fprintf(w, "%s\t%.0f\t%.0f\t%.2f\t%.2f to %.2f\n", name, quantile(h, 0.5), quantile(l, 0.5),
-			quantile(ratios, 0.5), quantile(ratios, 0), quantile(ratios, 1))
-	}
-	line("single add, ns", func(r result) float64 { return r.add })
-	line("batch add, ns", func(r result) float64 { return r.batchAdd })
-	line("read, ns", func(r result) float64 { return r.read })
-	line("bytes a key", func(r result) float64 { return r.bytesPerKey })
+	f.add.print(w, "single add, ns")
+	f.batchAdd.print(w, "batch add, ns")
+	f.read.print(w, "read, ns")
+	f.readAndAdd.print(w, "read and add in turn, ns")
+	f.bytes.print(w, "bytes a key")
 	if err := w.Flush(); err != nil {
 		return err
 	}
 	return printAllocations(group, events[0])
 }
 
-func runHandwritten(events, reads []purchase) (r result) {
-	before := liveHeap()
-	state := map[string]*series{}
-	r.add, _ = nanosEach(len(events), func() error {
-		for _, e := range events {
-			s := state[e.card]
-			if s == nil {
-				s = &series{}
-				state[e.card] = s
-			}
-			s.add(e.ts, e.amount)
-		}
-		return nil
-	})
-	r.batchAdd, r.bytesPerKey = r.add, (liveHeap()-before)/float64(len(state))
-	r.read, _ = nanosEach(len(reads), func() error {
-		var windows [4]tile
-		for _, e := range reads {
-			state[e.card].read(readTime, &windows)
-			r.checksum += windows[3].sum
-		}
-		return nil
-	})
-	return r
+func (f *figures) print(w *tabwriter.Writer, name string) {
+	ratios := make([]float64, len(f.hand))
+	for i := range ratios {
+		ratios[i] = f.library[i] / f.hand[i]
+	}
+	fmt.Fprintf(w, "%s\t%.0f\t%.0f\t%.2f\t%.2f to %.2f\n", name, quantile(f.hand, 0.5), quantile(f.library, 0.5),
+		quantile(ratios, 0.5), quantile(ratios, 0), quantile(ratios, 1))
 }
 
-// withEngine runs work on a new engine, and closes it.
-func withEngine(group *sawtile.Group, options sawtile.Options, work func(*sawtile.Engine, *sawtile.Writer[exported]) error) error {
-	engine, err := sawtile.Open(context.Background(), group, options)
-	if err != nil {
-		return err
-	}
-	writer, err := sawtile.Bind[exported](engine)
-	if err == nil {
-		err = work(engine, writer)
-	}
-	if closeErr := engine.Close(context.Background()); err == nil {
-		err = closeErr
-	}
-	return err
-}
-
-func runLibrary(group *sawtile.Group, events, reads []purchase) (r result, err error) {
-	ctx := context.Background()
-	sum, err := sawtile.FeatureOf[float64](group, "amount_sum_30d")
-	if err != nil {
-		return r, err
-	}
-	before := liveHeap()
-	err = withEngine(group, sawtile.Options{}, func(engine *sawtile.Engine, writer *sawtile.Writer[exported]) (err error) {
-		r.add, err = nanosEach(len(events), func() error {
-			for _, e := range events {
-				if _, err := writer.Add(ctx, export(e)); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
+func (f *coreFigures) round(group *sawtile.Group, events []purchase) error {
+	// Each library gets a hand-written loop of its own to race against.
+	for _, batched := range []bool{true, false} {
+		hand := newHandwritten()
+		library, err := newLibrary(group, batched)
 		if err != nil {
 			return err
 		}
-		r.bytesPerKey = (liveHeap() - before) / float64(engine.Stats().Keys)
-		r.read, err = nanosEach(len(reads), func() error {
-			var features sawtile.Features
-			for _, e := range reads {
-				if err := engine.GetInto(ctx, queryFor(e.card), &features); err != nil {
-					return err
-				}
-				spent, _ := sum.From(&features)
-				r.checksum += spent
-			}
-			return nil
-		})
-		return err
-	})
-	if err != nil {
-		return r, err
-	}
-	liveHeap() // the last engine's garbage is not this one's to collect
-	err = withEngine(group, sawtile.Options{}, func(_ *sawtile.Engine, writer *sawtile.Writer[exported]) (err error) {
-		var outcomes []event.Outcome
-		r.batchAdd, err = nanosEach(len(events), func() error {
-			return inBatches(events, func(_ int, batch []exported) (err error) {
-				outcomes, err = writer.AddBatch(ctx, batch, outcomes)
-				return err
-			})
-		})
-		return err
-	})
-	return r, err
-}
-
-// inBatches calls add with each batch and the position of its first event.
-func inBatches(events []purchase, add func(first int, batch []exported) error) error {
-	batch := make([]exported, 0, batchSize)
-	for first := 0; first < len(events); first += batchSize {
-		batch = batch[:0]
-		for _, e := range events[first:min(first+batchSize, len(events))] {
-			batch = append(batch, export(e))
+		if batched {
+			err = f.batchAdd.race(hand, library, contender.add, events)
+		} else {
+			err = f.single(hand, library, events)
 		}
-		if err := add(first, batch); err != nil {
+		if err != nil {
 			return err
 		}
+		hand.close()
+		library.close()
+		liveHeap()
 	}
+	return f.memory(group, events)
+}
+
+func (f *coreFigures) single(hand, library contender, events []purchase) error {
+	reads := events[:min(len(events), 1_000_000)] // keys are read as often as they are written
+	if err := f.add.race(hand, library, contender.add, events); err != nil {
+		return err
+	}
+	if err := f.read.race(hand, library, contender.read, reads); err != nil {
+		return err
+	}
+	later := slices.Clone(reads)
+	for i := range later {
+		later[i].ts += 40 * day
+	}
+	return f.readAndAdd.race(hand, library, contender.readAndAdd, later)
+}
+
+func (f *figures) race(hand, library contender, work func(contender, []purchase) error, events []purchase) error {
+	var nanos [2]float64
+	for chunk := range slices.Chunk(events, turn) {
+		for i, c := range []contender{hand, library} {
+			each, err := nanosEach(len(events), func() error { return work(c, chunk) })
+			if err != nil {
+				return err
+			}
+			nanos[i] += each
+		}
+	}
+	if math.Abs(library.checksum()-hand.checksum()) > 1e-9*hand.checksum() {
+		return fmt.Errorf("the checksums differ: %v from the library, %v by hand", library.checksum(), hand.checksum())
+	}
+	f.record(nanos[0], nanos[1])
 	return nil
 }
 
-func printAllocations(group *sawtile.Group, p purchase) error {
-	ctx := context.Background()
-	return withEngine(group, sawtile.Options{}, func(engine *sawtile.Engine, writer *sawtile.Writer[exported]) error {
-		var features sawtile.Features
-		var addErr, readErr error
-		adds := testing.AllocsPerRun(1000, func() { _, addErr = writer.Add(ctx, export(p)) })
-		reads := testing.AllocsPerRun(1000, func() { readErr = engine.GetInto(ctx, queryFor(p.card), &features) })
-		fmt.Printf("\nallocations: %.0f for an add into an existing tile, %.0f for a read into a reused result\n", adds, reads)
-		return errors.Join(addErr, readErr)
-	})
+// memory runs in the first round only, since it does not vary.
+func (f *coreFigures) memory(group *sawtile.Group, events []purchase) error {
+	if f.bytes.hand != nil {
+		return nil
+	}
+	library, err := newLibrary(group, true)
+	if err != nil {
+		return err
+	}
+	var bytes [2]float64
+	for i, c := range []contender{newHandwritten(), library} {
+		before := liveHeap()
+		if err := c.add(events); err != nil {
+			return err
+		}
+		grown := liveHeap() - before
+		bytes[i] = grown / float64(c.close())
+	}
+	f.bytes.record(bytes[0], bytes[1])
+	return nil
 }

@@ -10,9 +10,6 @@ import (
 	"runtime/pprof"
 	"slices"
 	"time"
-
-	"github.com/sawtile/sawtile"
-	"github.com/sawtile/sawtile/event"
 )
 
 //go:embed spec.yaml
@@ -64,19 +61,6 @@ func profiled(path string, work func() error) error {
 	}
 	defer pprof.StopCPUProfile()
 	return work()
-}
-
-// exported is a purchase as a user would declare it.
-type exported struct {
-	Card   string
-	TS     int64
-	Amount float64
-}
-
-func export(p purchase) exported { return exported{p.card, p.ts, p.amount} }
-
-func queryFor(card string) sawtile.Query {
-	return sawtile.Query{Key: event.Row{event.StringValue(card)}, At: time.UnixMilli(readTime)}
 }
 
 // nanosEach returns the time that work takes for each of its n steps.

@@ -52,7 +52,7 @@ func (l *Layout) levelAt(time int64, f *frontier) int {
 
 // withSlack is how far a series may grow before it is coarsened again. Growing by a share of
 // its size keeps the cost of coarsening constant for each tile.
-func withSlack(tiles int) int { return tiles + tiles/4 + 2 }
+func withSlack(tiles int) int { return tiles + tiles/4 + min(tiles/2, 8) + 2 }
 
 // Advance moves the horizon forward, and coarsens and expires tiles to match. [Series.Add] does
 // so too whenever enough tiles have gathered, so only a series with no events coming needs it.
@@ -63,8 +63,17 @@ func (s *Series) Advance(horizon int64) {
 		kept = s.coarsen()
 	}
 	s.compactAt = min(withSlack(kept), s.layout.maxTiles)
+	if room := s.tiles.Cap(); kept+(s.compactAt-kept)/2 < room {
+		s.compactAt = min(s.compactAt, room) // half the slack is better than a copy
+	}
 	s.tiles.Cut(kept, s.compactAt)
+	if kept > 0 {
+		s.newest = s.header(kept - 1)
+	}
 	s.freeUnreached()
+	if s.memo != nil {
+		clear(s.memo.spans)
+	}
 }
 
 // coarsen returns the number of tiles left, which it has moved to the front.
@@ -90,20 +99,19 @@ func (s *Series) coarsen() (kept int) {
 		if level == 0 {
 			break
 		}
-		if level <= h.level() {
-			i++
-			continue
-		}
-		_, end := l.span(newHeader(h.latest(), level))
 		next := i + 1
-		for next < total && s.header(next).latest() < end {
-			next++
+		if level > h.level() && next < total && s.header(next).latest()-h.latest() < int64(l.hops[level]) {
+			for _, end := l.span(newHeader(h.latest(), level)); next < total && s.header(next).latest() < end; {
+				next++
+			}
 		}
-		s.fuse(i, next, level)
-		if i++; next > i {
-			s.tiles.Move(kept, settled, i)
-			kept, settled, i = kept+i-settled, next, next
+		// A tile that is alone in its longer hop has nothing to gain, and is left as it is.
+		if next > i+1 {
+			s.fuse(i, next, level)
+			s.tiles.Move(kept, settled, i+1)
+			kept, settled = kept+i+1-settled, next
 		}
+		i = next
 	}
 	s.tiles.Move(kept, settled, total)
 	return kept + total - settled
@@ -111,9 +119,8 @@ func (s *Series) coarsen() (kept int) {
 
 // fuse merges the tiles from start up to end into the first, at the given level.
 func (s *Series) fuse(start, end, level int) {
-	first := s.tiles.At(start)
-	first.MergeRun(&s.tiles, start+1, end, nil)
-	first.SetTag(int64(newHeader(s.header(end-1).latest(), level)))
+	s.tiles.At(start).MergeRun(&s.tiles, start+1, end, nil)
+	s.setHeader(start, newHeader(s.header(end-1).latest(), level))
 }
 
 func (s *Series) freeUnreached() {

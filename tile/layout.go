@@ -39,6 +39,8 @@ type Layout struct {
 type pass []step
 
 type step struct {
+	// index is the position of the window in the layout.
+	index   int
 	window  window.Window
 	outputs []output
 	// needed holds the aggregations of this step and of those after it.
@@ -90,7 +92,7 @@ func (l *Layout) planPasses() {
 		if i == 0 || !sameEnd || w.Length() < previous.Length() {
 			l.passes = append(l.passes, nil)
 		}
-		s := step{window: w}
+		s := step{index: i, window: w}
 		for j, f := range l.features {
 			if f.Window == w {
 				s.outputs = append(s.outputs, output{j, f.Aggregation})
@@ -131,6 +133,9 @@ func (l *Layout) planStages() {
 	}
 	slices.SortFunc(l.stages, func(a, b stage) int { return cmp.Compare(b.age, a.age) })
 }
+
+// Row returns the row aggregator of the tiles.
+func (l *Layout) Row() *aggregator.Row { return l.row }
 
 // Reach returns the age at which an event has left every window, or [window.Lifetime].
 func (l *Layout) Reach() window.Duration { return l.reach }

@@ -44,7 +44,7 @@ func (e *FeatureError) Unwrap() error { return e.Err }
 var errReadTime = errors.New("the time of the read is outside the years 1 to 9999")
 
 // Read answers every feature at a time, over the events of all the given series of this layout.
-// It merges the whole tiles that start before each window's upper edge, and changes no series.
+// It merges the whole tiles that start before each window's upper edge, and changes no tile.
 //
 // A feature that fails is null, and the others are still answered. The error is then a
 // [*FeatureError] for one of those that failed.
@@ -76,8 +76,12 @@ func (l *Layout) read(into *Reading, at int64, ahead bool, series []*Series) (fa
 			into.Exact = into.Exact && exact
 		}
 		into.total.Reset()
+		above := never
+		if offset > 0 {
+			above = end
+		}
 		for i := range p {
-			into.merge(&p[i], at, series)
+			above = into.merge(&p[i], at, above, series)
 			if err := into.answer(&p[i], at-int64(offset)); failure == nil {
 				failure = err
 			}
@@ -96,17 +100,31 @@ func (r *Reading) reset(l *Layout, series int) {
 	r.Exact, r.Latest, r.Partial = true, never, r.Partial[:0]
 }
 
-func (r *Reading) merge(st *step, at int64, series []*Series) {
-	edge := st.window.Start(at)
+// merge adds the step's tiles to the total: those from its lower edge up to above, which is the
+// lower edge of the step before. It returns its own.
+func (r *Reading) merge(st *step, at, above int64, series []*Series) (edge int64) {
+	edge = st.window.Start(at)
 	for i, s := range series {
+		// Only a read that is not in the past is sure to find no tile across its edges.
+		memoizable := above != never && at >= s.horizon
+		if merged, tiles := s.memo.recall(st.index, edge, above); memoizable && tiles > 0 {
+			r.total.MergeRun(merged, st.index, st.index+1, st.needed)
+			r.unread[i] -= tiles
+			continue
+		}
 		end := r.unread[i]
 		start := s.search(edge, end)
 		if start == 0 && end > 0 && st.window.Length() != window.Lifetime && s.header(0).level() == lifetimeLevel {
 			start++
 		}
-		r.total.MergeRun(&s.tiles, start, end, st.needed)
-		r.unread[i] = start
+		if r.unread[i] = start; memoizable && end-start >= fewestMemoized {
+			s.memoize(st.index, memoSpan{edge, above, end - start}).MergeRun(&s.tiles, start, end, st.needed)
+			r.total.MergeRun(&s.memo.merged, st.index, st.index+1, st.needed)
+		} else {
+			r.total.MergeRun(&s.tiles, start, end, st.needed)
+		}
 	}
+	return edge
 }
 
 func (r *Reading) answer(st *step, at int64) (failure error) {
@@ -127,19 +145,18 @@ func (s *Series) latest() int64 {
 	if s.tiles.Len() == 0 {
 		return s.missing
 	}
-	return max(s.missing, s.header(s.tiles.Len()-1).latest())
+	return max(s.missing, s.newest.latest())
 }
 
 // upTo returns how many tiles start before the edge, or all if ahead is set, and whether those
 // hold only events before the edge.
 func (s *Series) upTo(edge int64, ahead bool) (tiles int, exact bool) {
+	if n := s.tiles.Len(); n == 0 || s.newest.latest() < edge {
+		return n, true
+	} else if ahead {
+		return n, false
+	}
 	i := s.search(edge, s.tiles.Len())
-	if i == s.tiles.Len() {
-		return i, true
-	}
-	if ahead {
-		return s.tiles.Len(), false
-	}
 	if start, _ := s.layout.span(s.header(i)); start < edge {
 		return i + 1, false
 	}

@@ -18,13 +18,16 @@ const never int64 = math.MinInt64
 // Series holds one key's tiles. Make one with [Layout.NewSeries]. It is not safe for concurrent
 // use, and must not be copied once it has tiles, other than to move it.
 type Series struct {
-	layout  *Layout
-	tiles   aggregator.States
+	layout *Layout
+	tiles  aggregator.States
+	// newest copies the last tile's header, which spares most adds a cache miss.
+	newest  header
 	horizon int64
 	// missing is the time of the latest event that no tile holds.
 	missing int64
 	// compactAt is the number of tiles at which coarsening next catches up with the horizon.
 	compactAt int
+	memo      *memo
 }
 
 // NewSeries returns a series with no tiles.
@@ -48,6 +51,13 @@ func (h header) level() int { return int(h & lifetimeLevel) }
 
 func (s *Series) header(i int) header { return header(s.tiles.At(i).Tag()) }
 
+func (s *Series) setHeader(i int, h header) {
+	s.tiles.At(i).SetTag(int64(h))
+	if i == s.tiles.Len()-1 {
+		s.newest = h
+	}
+}
+
 // span returns the time that a tile covers.
 func (l *Layout) span(h header) (start, end int64) {
 	if h.level() == lifetimeLevel {
@@ -65,17 +75,13 @@ func (l *Layout) covers(h header, time int64) bool {
 
 // search returns the first of the tiles before end that holds an event at or after time.
 func (s *Series) search(time int64, end int) int {
-	if end == 0 || s.header(end-1).latest() < time {
-		return end
-	}
-	// Doubling back from the end touches only tiles that are about to be used anyway.
-	low, high := 0, end-1
-	for step := 1; high-step >= 0; step *= 2 {
-		if s.header(high-step).latest() < time {
-			low = high - step + 1
-			break
+	// Up to a point, a scan wins: the processor fetches ahead, and a read needs those tiles next.
+	const longestScan = 256
+	low, high := 0, end
+	for ; high > 0 && end-high < longestScan; high-- {
+		if s.header(high-1).latest() < time {
+			return high
 		}
-		high -= step
 	}
 	for low < high {
 		if middle := (low + high) / 2; s.header(middle).latest() < time {
@@ -89,8 +95,17 @@ func (s *Series) search(time int64, end int) int {
 
 // locate returns the tile that covers time, or else the position for a new one.
 func (s *Series) locate(time int64) (i int, found bool) {
-	i = s.search(time, s.tiles.Len())
-	if i < s.tiles.Len() && s.layout.covers(s.header(i), time) {
+	i = s.tiles.Len()
+	if i == 0 {
+		return 0, false
+	}
+	if start, end := s.layout.span(s.newest); time >= end {
+		return i, false
+	} else if time >= start {
+		return i - 1, true
+	}
+	i = s.search(time, i)
+	if s.layout.covers(s.header(i), time) {
 		return i, true
 	}
 	if i > 0 && s.layout.covers(s.header(i-1), time) {
@@ -103,27 +118,31 @@ func (s *Series) locate(time int64) (i int, found bool) {
 // one given. On an error no answer changes.
 func (s *Series) Add(time int64, row event.Row, horizon int64) error {
 	i, found := s.locate(time)
-	if !found {
+	if !found && s.tiles.Len() >= s.compactAt {
 		if err := s.layout.row.Check(time, row); err != nil {
 			return err
 		}
-		if s.tiles.Len() >= s.compactAt {
-			if !s.canMakeRoom(horizon) {
-				return ErrFull
-			}
-			s.Advance(horizon)
-			i, found = s.locate(time)
+		if !s.canMakeRoom(horizon) {
+			return ErrFull
 		}
+		s.Advance(horizon)
+		i, found = s.locate(time)
 	}
-	if !found {
-		s.tiles.Insert(i).SetTag(int64(newHeader(time, 0)))
+	h := newHeader(time, 0)
+	if found {
+		h = newHeader(max(s.header(i).latest(), time), s.header(i).level())
+	} else {
+		s.tiles.Insert(i)
 	}
-	tile := s.tiles.At(i)
-	if err := tile.Add(time, row); err != nil {
+	if err := s.tiles.At(i).Add(time, row); err != nil {
+		if !found {
+			s.tiles.Move(i, i+1, s.tiles.Len())
+			s.tiles.Cut(s.tiles.Len()-1, s.compactAt)
+		}
 		return err
 	}
-	h := s.header(i)
-	tile.SetTag(int64(newHeader(max(h.latest(), time), h.level())))
+	s.setHeader(i, h)
+	s.memo.spoil(time)
 	s.moveHorizon(horizon)
 	return nil
 }
@@ -137,6 +156,10 @@ func (s *Series) moveHorizon(horizon int64) {
 // Miss notes an event that was left out as beyond every window's reach, so that a read far
 // enough in the past to cover it does not claim to be exact.
 func (s *Series) Miss(time int64) { s.missing = max(s.missing, time) }
+
+// Prefetch warms the memory that the next add is likely to use, so that a caller with events for
+// many series can overlap their cache misses. See [aggregator.States.Prefetch] for the result.
+func (s *Series) Prefetch() int64 { return s.tiles.Prefetch() }
 
 // Len returns the number of tiles.
 func (s *Series) Len() int { return s.tiles.Len() }

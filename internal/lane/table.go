@@ -3,10 +3,10 @@ package lane
 
 import (
 	"hash/maphash"
-	"maps"
 	"math"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/sawtile/sawtile/event"
 	"github.com/sawtile/sawtile/internal/plan"
@@ -15,7 +15,7 @@ import (
 	"github.com/sawtile/sawtile/window"
 )
 
-const shardCount = 64
+const shardBits = 6
 
 // Table holds the state of every key of one feature group. It is safe for concurrent use.
 type Table struct {
@@ -23,26 +23,31 @@ type Table struct {
 	seed maphash.Seed
 	// life is how long a key outlives its last write, or [window.Lifetime].
 	life window.Duration
+	// queues is set if an add can neither fail nor run a user's code, and so may be put off.
+	queues bool
 	// stream is the time of the clock that all keys share under that scope.
 	stream atomic.Int64
 	// refused counts the events that never came as far as a shard.
 	refused [len(event.Counts{})]atomic.Int64
-	shards  [shardCount]shard
+	shards  [1 << shardBits]shard
 }
 
 type shard struct {
-	mu     sync.Mutex
-	keys   map[string]*state
+	mu    sync.Mutex
+	keys  index
+	queue queue
+	// clock is at or ahead of the clock of every key here.
+	clock  watermark.Clock
 	counts event.Counts
-	// peak is the most keys that the map has held, since a Go map never shrinks.
-	peak int
 	// sweepAt is the first wall time at which a sweep is worth its while.
 	sweepAt int64
-	_       [24]byte // keeps two shards off one cache line
+	_       [56]byte // keeps two shards off one cache line
 }
 
-// state is what is known of one key.
-type state struct {
+// entry is what is known of one key.
+type entry struct {
+	key    entryKey
+	hash   uint32
 	series tile.Series
 	clock  watermark.Clock
 	// expires is the last wall time at which the state counts.
@@ -56,19 +61,28 @@ func NewTable(p *plan.Plan) *Table {
 		// An event that is delayed by the lag is still scored against its whole window.
 		t.life += window.Duration(p.Policy.Lag.Milliseconds())
 	}
+	ahead := window.Duration(max(p.Policy.Lag, p.Policy.MaxFuture, time.Hour).Milliseconds())
+	t.queues = p.Layout.MostTiles(ahead) < tile.MaxTiles/2
+	for a := range p.Layout.Row().Len() {
+		t.queues = t.queues && p.Layout.Row().Flat(a)
+	}
 	t.stream.Store(watermark.Never)
 	for i := range t.shards {
-		t.shards[i].keys, t.shards[i].sweepAt = map[string]*state{}, math.MaxInt64
+		t.shards[i].sweepAt = math.MaxInt64
 	}
 	return t
 }
 
-func (t *Table) shardOf(key []byte) *shard { return &t.shards[maphash.Bytes(t.seed, key)%shardCount] }
+// shardOf uses the top of the hash, and leaves the bottom to the shard's index.
+func (t *Table) shardOf(key []byte) (*shard, uint32) {
+	hash := maphash.Bytes(t.seed, key)
+	return &t.shards[hash>>(64-shardBits)], uint32(hash)
+}
 
-// live returns the key's state, or nil if it has none or that has expired.
-func (sh *shard) live(key []byte, now int64) *state {
-	if s := sh.keys[string(key)]; s != nil && now <= s.expires {
-		return s
+// live returns the entry, or nil if there is none or it has expired.
+func (e *entry) live(now int64) *entry {
+	if e != nil && now <= e.expires {
+		return e
 	}
 	return nil
 }
@@ -84,8 +98,9 @@ func (t *Table) Stats() (counts event.Counts, keys int) {
 	for i := range t.shards {
 		sh := &t.shards[i]
 		sh.mu.Lock()
+		t.drain(sh)
 		counts.Add(sh.counts)
-		keys += len(sh.keys)
+		keys += len(sh.keys.entries)
 		sh.mu.Unlock()
 	}
 	return counts, keys
@@ -95,29 +110,22 @@ func (t *Table) Stats() (counts event.Counts, keys int) {
 func (t *Table) Sweep(now int64) {
 	pause := int64(min(t.life/16, window.Minute))
 	for i := range t.shards {
-		t.shards[i].sweep(now, pause)
+		t.sweep(&t.shards[i], now, pause)
 	}
 }
 
-func (sh *shard) sweep(now, pause int64) {
+func (t *Table) sweep(sh *shard, now, pause int64) {
 	sh.mu.Lock()
 	defer sh.mu.Unlock()
-	if now <= sh.sweepAt {
+	if t.drain(sh); now <= sh.sweepAt {
 		return
 	}
-	sh.peak = max(sh.peak, len(sh.keys))
 	earliest := int64(math.MaxInt64)
-	for key, s := range sh.keys {
-		if now > s.expires {
-			delete(sh.keys, key)
-		} else {
-			earliest = min(earliest, s.expires)
+	sh.keys.removeIf(func(e *entry) bool {
+		if now <= e.expires {
+			earliest = min(earliest, e.expires)
 		}
-	}
+		return now > e.expires
+	})
 	sh.sweepAt = max(earliest, now+pause)
-	if len(sh.keys) < sh.peak/4 {
-		smaller := make(map[string]*state, len(sh.keys))
-		maps.Copy(smaller, sh.keys)
-		sh.keys, sh.peak = smaller, len(smaller)
-	}
 }

@@ -82,7 +82,7 @@ func (in *Intake) Prepare(e *Event) (event.Outcome, error) {
 // Locate finds the key and time in the event's columns. Its results are those of [Intake.Prepare].
 func (in *Intake) Locate(e *Event) (_ event.Outcome, err error) {
 	e.Time, e.HasTime = e.Row[in.Time].Millis(), !e.Row[in.Time].IsNull()
-	e.Key, e.HasKey, err = in.appendKey(e.Key[:0], func(i int) event.Value { return e.Row[in.Keys[i]] })
+	e.Key, e.HasKey, err = in.appendKey(e.Key[:0], e.Row, in.Keys)
 	switch {
 	case err != nil:
 		return event.Invalid, err
@@ -109,13 +109,17 @@ func (in *Intake) AppendKey(dst []byte, key event.Row) ([]byte, bool, error) {
 	if err := in.KeyColumns.Check(key); err != nil {
 		return dst, false, err
 	}
-	return in.appendKey(dst, func(i int) event.Value { return key[i] })
+	return in.appendKey(dst, key, nil)
 }
 
-func (in *Intake) appendKey(dst []byte, column func(int) event.Value) (_ []byte, complete bool, _ error) {
+// appendKey takes the key from the given positions of the row, or from all if that is nil.
+func (in *Intake) appendKey(dst []byte, row event.Row, positions []int) (_ []byte, complete bool, _ error) {
 	complete, size := true, 0
 	for i := range in.Keys {
-		v := column(i)
+		v := row[i]
+		if positions != nil {
+			v = row[positions[i]]
+		}
 		if size += len(v.Text()); size > MaxKeyBytes {
 			err := fmt.Errorf("the key is longer than the limit of %d bytes", MaxKeyBytes)
 			return dst, false, &event.FieldError{Field: in.KeyColumns[i].Name, Err: err}
