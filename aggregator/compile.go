@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/sawtile/sawtile/event"
@@ -90,9 +91,36 @@ func (c *compiler) compile() (aggregation, part) {
 		r, grows = bucketed(bucket, r), true
 	}
 	p.columns, p.flat, p.boxed = columns, r.flat, r.boxed
-	p.identity = fmt.Sprintf("%s of %q by %q where %q elementwise %t", r.state, c.spec.Inputs, c.spec.Bucket, c.spec.Filter, c.spec.Elementwise)
-	return aggregation{recipe: r, grows: grows}, p
+	p.identity = r.state + c.describeColumns(columns)
+	a := aggregation{recipe: r, grows: grows}
+	if c.spec.K != 0 {
+		a.parameters = fmt.Sprint(" k=", c.spec.K)
+	} else if c.spec.Percentiles != nil {
+		a.parameters = fmt.Sprint(" percentiles=", c.spec.Percentiles)
+	}
+	return a, p
 }
+
+// describeColumns is part of what is stored: a change here orphans stored state.
+func (c *compiler) describeColumns(columns []int) (text string) {
+	for n, i := range columns {
+		role := "of"
+		if n == len(c.spec.Inputs) {
+			role = "by"
+		}
+		text += fmt.Sprintf(" %s %s %s", role, quoted(c.schema[i].Name), c.schema[i].Type)
+	}
+	if c.spec.Elementwise {
+		text += " elementwise"
+	}
+	if c.spec.Filter != "" {
+		text += " where " + quoted(c.spec.Filter)
+	}
+	return text
+}
+
+// quoted does not depend on Go's Unicode tables, as %q does.
+func quoted(name string) string { return strconv.QuoteToASCII(name) }
 
 // operation returns the recipe for scalar inputs, and whether its state grows with the data.
 func (c *compiler) operation(inputs []event.Type) (r recipe, grows bool) {

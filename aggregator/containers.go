@@ -61,7 +61,8 @@ type children struct {
 
 func newChildren(keys event.Type, inner recipe) children {
 	inner = inner.inBox()
-	return children{tableCoding[box]{keys, MaxDistinct, inner.boxed.encode, inner.boxed.decode}, inner}
+	fields := func(name string) []string { return []string{"value", inner.boxed.schema(name)} }
+	return children{tableCoding[box]{keys, MaxDistinct, fields, inner.boxed.encode, inner.boxed.decode}, inner}
 }
 
 func (c children) addUnder(t *table[box], key event.Value, time int64, inputs []event.Value) {

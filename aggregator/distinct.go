@@ -13,7 +13,7 @@ type set = table[struct{}]
 type distinct struct{ tableCoding[struct{}] }
 
 func newDistinct(input event.Type, limit int) distinct {
-	return distinct{tableCoding[struct{}]{input, limit,
+	return distinct{tableCoding[struct{}]{input, limit, longFields(),
 		func(dst []byte, _ struct{}) []byte { return dst },
 		func(*reader) struct{} { return struct{}{} }}}
 }
@@ -84,14 +84,14 @@ func (approxDistinct) merge(into, from *cardinality) {
 
 func (k approxDistinct) encode(dst []byte, c *cardinality) []byte {
 	if c.sketch == nil {
-		return k.few.encode(appendFlag(dst, false), &c.few)
+		return k.few.encode(appendBranch(dst, false), &c.few)
 	}
 	sketch, _ := c.sketch.MarshalBinary() // fails only on an invalid precision
-	return appendBytes(appendFlag(dst, true), sketch)
+	return appendBytes(appendBranch(dst, true), sketch)
 }
 
 func (k approxDistinct) decode(c *cardinality, r *reader) {
-	if !r.flag() {
+	if !r.branch() {
 		k.few.decode(&c.few, r)
 		return
 	}

@@ -14,7 +14,20 @@ func appendInt(dst []byte, n int64) []byte { return binary.AppendVarint(dst, n) 
 
 func appendCount(dst []byte, n int) []byte { return appendInt(dst, int64(n)) }
 
-func appendFlag(dst []byte, flag bool) []byte { return appendInt(dst, event.BoolValue(flag).Int()) }
+func appendBool(dst []byte, b bool) []byte { return append(dst, byte(event.BoolValue(b).Int())) }
+
+// appendBranch picks the first or second branch of a union.
+func appendBranch(dst []byte, second bool) []byte {
+	return appendInt(dst, event.BoolValue(second).Int())
+}
+
+// endArray follows the n items of an array, which came as one block after their count.
+func endArray(dst []byte, n int) []byte {
+	if n == 0 {
+		return dst
+	}
+	return append(dst, 0)
+}
 
 func appendFloat(dst []byte, f float64) []byte {
 	return binary.LittleEndian.AppendUint64(dst, math.Float64bits(f))
@@ -40,6 +53,8 @@ func appendScalar(dst []byte, v event.Value) []byte {
 		return appendFloat(dst, v.Float())
 	case event.Timestamp:
 		return appendInt(dst, v.Millis())
+	case event.Bool:
+		return appendBool(dst, v.Bool())
 	default:
 		return appendInt(dst, v.Int())
 	}
@@ -83,7 +98,22 @@ func (r *reader) count(limit int) int {
 	return int(n)
 }
 
-func (r *reader) flag() bool {
+func (r *reader) endArray(n int) { r.require(n == 0 || r.int() == 0) }
+
+func (r *reader) natural() int64 {
+	n := r.int()
+	r.require(n >= 0)
+	return n
+}
+
+// bool reads the byte 0 or 1, which as a long would be 0 or -1.
+func (r *reader) bool() bool {
+	n := r.int()
+	r.require(n == 0 || n == -1)
+	return n == -1
+}
+
+func (r *reader) branch() bool {
 	n := r.int()
 	r.require(n == 0 || n == 1)
 	return n == 1
@@ -126,7 +156,7 @@ func (r *reader) scalar(t event.Type) (v event.Value) {
 	case event.Timestamp:
 		v = event.MillisValue(r.int())
 	case event.Bool:
-		v = event.BoolValue(r.flag())
+		v = event.BoolValue(r.bool())
 	default:
 		v = event.IntValue(r.int())
 	}

@@ -168,13 +168,13 @@ func (k bestText) merge(best, from *stamped) {
 
 func (bestText) encode(dst []byte, best *stamped) []byte {
 	if best.value.IsNull() {
-		return appendFlag(dst, false)
+		return appendBranch(dst, false)
 	}
-	return best.appendTo(appendFlag(dst, true))
+	return best.appendTo(appendBranch(dst, true))
 }
 
 func (k bestText) decode(best *stamped, r *reader) {
-	if r.flag() {
+	if r.branch() {
 		*best = r.stamped(k.input)
 	}
 }

@@ -11,6 +11,10 @@ type flatKernel interface {
 	words() int
 	add(state []uint64, time int64, v event.Value)
 	merge(dst, src []uint64, stride int)
+	schema(name string) string
+	encode(dst []byte, state []uint64) []byte
+	// decode fills an empty state.
+	decode(state []uint64, r *reader)
 }
 
 // boxKernel keeps its state in a box, which may be nil when empty.
@@ -19,6 +23,7 @@ type boxKernel interface {
 	add(state *box, time int64, inputs []event.Value)
 	merge(dst *box, src []box, stride int)
 	mergeOne(dst *box, src box)
+	schema(name string) string
 	encode(dst []byte, state box) []byte
 	decode(r *reader) box
 }
@@ -51,6 +56,8 @@ func (r recipe) answering(result event.Type, answer func(state []uint64, at int6
 type stateOps[S any] interface {
 	add(state *S, time int64, inputs []event.Value)
 	merge(into, from *S)
+	// schema must not be a union, since it goes into one with null.
+	schema(name string) string
 	encode(dst []byte, state *S) []byte
 	decode(state *S, r *reader)
 }
@@ -86,11 +93,16 @@ func (k typedKernel[S]) mergeOne(dst *box, src box) {
 }
 
 func (k typedKernel[S]) encode(dst []byte, state box) []byte {
+	if dst = appendBranch(dst, state != nil); state == nil {
+		return dst
+	}
 	return k.ops.encode(dst, open[S](&state))
 }
 
 func (k typedKernel[S]) decode(r *reader) (state box) {
-	k.ops.decode(open[S](&state), r)
+	if r.branch() {
+		k.ops.decode(open[S](&state), r)
+	}
 	return state
 }
 
@@ -142,7 +154,7 @@ func (k boxedWords) merge(into, from *[]uint64) {
 }
 
 func (k boxedWords) encode(dst []byte, state *[]uint64) []byte {
-	return appendWords(dst, k.words(state))
+	return k.flat.encode(dst, k.words(state))
 }
 
-func (k boxedWords) decode(state *[]uint64, r *reader) { r.words(k.words(state)) }
+func (k boxedWords) decode(state *[]uint64, r *reader) { k.flat.decode(k.words(state), r) }

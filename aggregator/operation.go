@@ -51,9 +51,9 @@ func Define[S any](name string, version int, build func(Setup) (Operation[S], er
 		if build == nil {
 			return recipe{}, errors.New("it was defined without a function")
 		}
-		state := fmt.Sprintf("%s/%d", name, version)
+		state := fmt.Sprintf("%s/%d", quoted(name), version)
 		for _, key := range slices.Sorted(maps.Keys(setup.Params)) {
-			state += fmt.Sprintf(" %q=%q", key, setup.Params[key])
+			state += fmt.Sprintf(" %s=%s", quoted(key), quoted(setup.Params[key]))
 		}
 		op, err := build(setup)
 		if err != nil {

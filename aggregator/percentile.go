@@ -79,16 +79,17 @@ func (percentiles) merge(into, from *distribution) {
 // encode writes bins by their values. The sketch's own decoder would trust a damaged index.
 func (percentiles) encode(dst []byte, d *distribution) []byte {
 	bins, _ := d.bins()
-	dst = appendCount(appendFlag(dst, d.sketch != nil), len(bins))
+	dst = appendCount(appendBool(dst, d.sketch != nil), len(bins))
 	for _, b := range bins {
 		dst = appendInt(appendFloat(dst, b.value), int64(b.count))
 	}
-	return dst
+	return endArray(dst, len(bins))
 }
 
 func (percentiles) decode(d *distribution, r *reader) {
-	sketched := r.flag()
-	for n := r.count(unlimited); n > 0; n-- {
+	sketched := r.bool()
+	n := r.count(unlimited)
+	for range n {
 		value, count := r.scalar(event.Double).Float(), r.int()
 		r.require(count == 1 || sketched && count > 1)
 		switch {
@@ -100,6 +101,7 @@ func (percentiles) decode(d *distribution, r *reader) {
 			d.insert(value)
 		}
 	}
+	r.endArray(n)
 }
 
 func percentileRecipe(_ event.Type, spec *Spec) recipe {

@@ -64,7 +64,7 @@ func (bestK) encode(dst []byte, best *[]stamped) []byte {
 	for _, s := range *best {
 		dst = s.appendTo(dst)
 	}
-	return dst
+	return endArray(dst, len(*best))
 }
 
 func (k bestK) decode(best *[]stamped, r *reader) {
@@ -72,11 +72,12 @@ func (k bestK) decode(best *[]stamped, r *reader) {
 	for i := range *best {
 		(*best)[i] = r.stamped(k.input)
 	}
+	r.endArray(len(*best))
 	r.require(slices.IsSortedFunc(*best, k.compare))
 }
 
 func lastDistinctRecipe(input event.Type, spec *Spec) recipe {
-	kernel := lastDistinct{tableCoding[int64]{input, spec.K, appendInt, (*reader).int}}
+	kernel := lastDistinct{tableCoding[int64]{input, spec.K, longFields("time"), appendInt, (*reader).int}}
 	state := fmt.Sprintf("last_k_distinct/1 k=%d", spec.K)
 	return boxedRecipe(state, kernel, event.ListOf(input), func(seen *table[int64], _ int64) (event.Value, error) {
 		return valuesOf(newestFirst(seen)), nil

@@ -15,6 +15,8 @@ type Row struct {
 	schema       event.Schema
 	aggregations []aggregation
 	all          Selection
+	// fields holds the parts in the order in which they are stored.
+	fields []*part
 	// feeds is what an add needs of the flat parts, side by side.
 	feeds []feed
 	// columns lists the columns that any part reads.
@@ -25,16 +27,18 @@ type Row struct {
 
 type aggregation struct {
 	recipe
-	op    string
-	part  *part
-	grows bool
+	op string
+	// parameters holds those that shape the answer but not the state.
+	parameters string
+	part       *part
+	grows      bool
 }
 
 // part is one kernel with the columns that feed it and its place in a state.
 type part struct {
-	identity string
-	flat     flatKernel
-	boxed    boxKernel
+	name, identity string
+	flat           flatKernel
+	boxed          boxKernel
 	// offset counts words for a flat kernel and boxes for a boxed one.
 	offset int
 	// columns holds the inputs, then the bucket if there is one.
@@ -70,10 +74,12 @@ func NewRow(schema event.Schema, specs []Spec, own ...Op) (*Row, error) {
 	if faults != nil {
 		return nil, errors.Join(faults...)
 	}
+	r.sortFields()
 	return r, nil
 }
 
 func (r *Row) place(p *part) {
+	p.name = fieldName(p.identity)
 	if p.flat != nil {
 		p.offset = r.words
 		r.words += p.flat.words()

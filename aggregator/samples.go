@@ -87,7 +87,9 @@ func (a answer) String() string {
 	return fmt.Sprintf("%.200s", a.value)
 }
 
-func (a answer) near(b answer) bool { return (a.err == nil) == (b.err == nil) && near(a.value, b.value) }
+func (a answer) near(b answer) bool {
+	return (a.err == nil) == (b.err == nil) && near(a.value, b.value)
+}
 
 func near(a, b event.Value) bool {
 	const tolerance = 1e-9

@@ -2,7 +2,6 @@ package aggregator
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/sawtile/sawtile/event"
@@ -95,14 +94,16 @@ func (s State) Reset() {
 	}
 }
 
-// Retain frees the lists, sets and sketches of the aggregations outside keep.
-func (s State) Retain(keep *Selection) {
+// Retain frees the lists, sets and sketches of the aggregations outside keep, and reports
+// whether there were any.
+func (s State) Retain(keep *Selection) (freed bool) {
 	boxes := s.boxes()
 	for _, p := range s.in.row.all.boxed {
 		if boxes[p.offset] != nil && !slices.Contains(keep.boxed, p) {
-			boxes[p.offset] = nil
+			boxes[p.offset], freed = nil, true
 		}
 	}
+	return freed
 }
 
 // Tag returns the number that was last set with [State.SetTag], or zero.
@@ -111,28 +112,3 @@ func (s State) Tag() int64 { return int64(s.in.words[s.index*s.in.row.words]) }
 // SetTag stores a number of the caller's beside the state's words, where reading it costs no
 // further cache miss. It is neither merged nor encoded.
 func (s State) SetTag(tag int64) { s.in.words[s.index*s.in.row.words] = uint64(tag) }
-
-// AppendBinary appends the state's bytes, which a row of the same specs can read. It never fails.
-func (s State) AppendBinary(dst []byte) ([]byte, error) {
-	dst = appendWords(dst, s.words()[1:])
-	for _, p := range s.in.row.all.boxed {
-		dst = p.boxed.encode(dst, s.boxes()[p.offset])
-	}
-	return dst, nil
-}
-
-// UnmarshalBinary replaces the state with one from [State.AppendBinary]. On an error it changes
-// nothing. It notices bytes that are malformed, not ones that are merely altered.
-func (s State) UnmarshalBinary(src []byte) error {
-	decoded, r := s.in.row.NewState(), &reader{rest: src}
-	r.words(decoded.words()[1:])
-	for _, p := range s.in.row.all.boxed {
-		decoded.boxes()[p.offset] = p.boxed.decode(r)
-	}
-	if r.require(len(r.rest) == 0); r.err != nil {
-		return fmt.Errorf("decoding a state: %w", r.err)
-	}
-	copy(s.words()[1:], decoded.words()[1:])
-	copy(s.boxes(), decoded.boxes())
-	return nil
-}

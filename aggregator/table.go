@@ -99,25 +99,28 @@ func (t *table[V]) completeness() error {
 
 // tableCoding is the part of a kernel that knows a table's keys, limit and bytes.
 type tableCoding[V any] struct {
-	keys        event.Type
-	limit       int
+	keys  event.Type
+	limit int
+	// valueFields gives the name and Avro type of each field that a value is written as.
+	valueFields func(name string) []string
 	appendValue func([]byte, V) []byte
 	readValue   func(*reader) V
 }
 
 func (c tableCoding[V]) encode(dst []byte, t *table[V]) []byte {
-	dst = appendCount(appendFlag(dst, t.cut), len(t.entries))
+	dst = appendCount(appendBool(dst, t.cut), len(t.entries))
 	for _, e := range t.entries {
 		dst = c.appendValue(appendScalar(dst, e.key), e.value)
 	}
-	return dst
+	return endArray(dst, len(t.entries))
 }
 
 func (c tableCoding[V]) decode(t *table[V], r *reader) {
-	t.cut = r.flag()
+	t.cut = r.bool()
 	for n := r.count(c.limit); len(t.entries) < n && r.err == nil; {
 		key := r.scalar(c.keys)
 		r.require(t.entries == nil || event.Compare(t.entries[len(t.entries)-1].key, key) < 0)
 		t.entries = append(t.entries, entry[V]{c.readValue(r), key})
 	}
+	r.endArray(len(t.entries))
 }

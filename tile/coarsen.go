@@ -25,25 +25,25 @@ func (l *Layout) oldestEdge(w window.Window, horizon int64) int64 {
 
 func (l *Layout) frontierAt(horizon int64, f *frontier) {
 	f.expired = math.MaxInt64
-	for level := range l.hops {
+	for level := range l.top + 1 {
 		f.coarse[level] = math.MaxInt64
 	}
 	for _, w := range l.windows {
 		edge := l.oldestEdge(w, horizon)
 		f.expired = min(f.expired, edge)
 		// The window's edges never fall inside tiles of its own hop or a smaller one.
-		for level := len(l.hops) - 1; l.hops[level] > w.Hop(); level-- {
+		for level := l.top; l.hops[level] > w.Hop(); level-- {
 			f.coarse[level] = min(f.coarse[level], edge)
 		}
 	}
-	for level := 1; level < len(l.hops); level++ {
+	for level := 1; level <= l.top; level++ {
 		f.coarse[level] = l.hops[level].Floor(f.coarse[level])
 	}
 }
 
 // levelAt returns the level that tiles at a time have reached.
 func (l *Layout) levelAt(time int64, f *frontier) int {
-	level := len(l.hops) - 1
+	level := l.top
 	for level > 0 && time >= f.coarse[level] {
 		level--
 	}
@@ -86,10 +86,13 @@ func (s *Series) coarsen() (kept int) {
 		i++
 	}
 	if i > 0 && l.reach == window.Lifetime {
-		s.fuse(0, i, lifetimeLevel)
+		if i > 1 || s.header(0).level() != lifetimeLevel {
+			s.fuse(0, i, lifetimeLevel)
+		}
 		kept++
 	} else if i > 0 {
 		s.Miss(s.header(i - 1).latest())
+		s.noteRemoved(0, i)
 	}
 	// The tiles from settled up to i stay as they are, and are moved together.
 	settled := i
@@ -119,6 +122,7 @@ func (s *Series) coarsen() (kept int) {
 
 // fuse merges the tiles from start up to end into the first, at the given level.
 func (s *Series) fuse(start, end, level int) {
+	s.noteRemoved(start, end)
 	s.tiles.At(start).MergeRun(&s.tiles, start+1, end, nil)
 	s.setHeader(start, newHeader(s.header(end-1).latest(), level))
 }
@@ -127,7 +131,9 @@ func (s *Series) freeUnreached() {
 	i := 0
 	for _, stage := range s.layout.stages {
 		for ; i < s.tiles.Len() && s.header(i).latest()+int64(stage.age) < s.horizon; i++ {
-			s.tiles.At(i).Retain(stage.keep)
+			if s.tiles.At(i).Retain(stage.keep) {
+				s.setHeader(i, s.header(i)&^unchanged)
+			}
 		}
 	}
 }

@@ -28,6 +28,9 @@ type Layout struct {
 	windows []window.Window
 	// hops holds the length of a tile at each level, smallest first.
 	hops []window.Duration
+	// top is the level of the largest hop that a window uses. Only tiles restored from another
+	// layout are above it.
+	top int
 	// reach is the greatest among the windows.
 	reach    window.Duration
 	passes   []pass
@@ -75,8 +78,9 @@ func NewLayout(row *aggregator.Row, ladder window.Ladder, features []Feature) (*
 		largest, l.reach = max(largest, f.Window.Hop()), max(l.reach, f.Window.Reach())
 	}
 	smallest := window.SmallestHop(l.windows...)
-	l.hops = slices.DeleteFunc(l.hops, func(hop window.Duration) bool { return hop < smallest || hop > largest })
+	l.hops = slices.DeleteFunc(l.hops, func(hop window.Duration) bool { return hop < smallest })
 	slices.Reverse(l.hops)
+	l.top = slices.Index(l.hops, largest)
 	slices.SortFunc(l.windows, func(a, b window.Window) int {
 		return cmp.Or(cmp.Compare(a.Offset(), b.Offset()), cmp.Compare(a.Hop(), b.Hop()), cmp.Compare(a.Length(), b.Length()))
 	})
@@ -164,8 +168,8 @@ func (l *Layout) MostTiles(ahead window.Duration) int {
 		tiles++
 	}
 	youngest := -ahead
-	for level, hop := range l.hops {
-		next := l.hops[min(level+1, len(l.hops)-1)]
+	for level, hop := range l.hops[:l.top+1] {
+		next := l.hops[min(level+1, l.top)]
 		oldest := edgeAge(next)
 		if next == hop {
 			oldest = edgeAge(window.Lifetime)

@@ -65,7 +65,7 @@ func (l *Layout) read(into *Reading, at int64, ahead bool, series []*Series) (fa
 		return errReadTime
 	}
 	for _, s := range series {
-		into.Latest = max(into.Latest, s.latest())
+		into.Latest = max(into.Latest, s.Latest())
 		into.Exact = into.Exact && (at >= s.horizon || s.remembers(at))
 	}
 	for _, p := range l.passes {
@@ -105,8 +105,7 @@ func (r *Reading) reset(l *Layout, series int) {
 func (r *Reading) merge(st *step, at, above int64, series []*Series) (edge int64) {
 	edge = st.window.Start(at)
 	for i, s := range series {
-		// Only a read that is not in the past is sure to find no tile across its edges.
-		memoizable := above != never && at >= s.horizon
+		memoizable := above != never && r.Exact && s.missing < edge
 		if merged, tiles := s.memo.recall(st.index, edge, above); memoizable && tiles > 0 {
 			r.total.MergeRun(merged, st.index, st.index+1, st.needed)
 			r.unread[i] -= tiles
@@ -114,8 +113,11 @@ func (r *Reading) merge(st *step, at, above int64, series []*Series) (edge int64
 		}
 		end := r.unread[i]
 		start := s.search(edge, end)
-		if start == 0 && end > 0 && st.window.Length() != window.Lifetime && s.header(0).level() == lifetimeLevel {
-			start++
+		if st.window.Length() != window.Lifetime && s.blurs(start, edge, st.window.Hop()) {
+			r.Exact, memoizable = false, false
+			if start < end && s.header(start).level() == lifetimeLevel {
+				start++
+			}
 		}
 		if r.unread[i] = start; memoizable && end-start >= fewestMemoized {
 			s.memoize(st.index, memoSpan{edge, above, end - start}).MergeRun(&s.tiles, start, end, st.needed)
@@ -141,7 +143,23 @@ func (r *Reading) answer(st *step, at int64) (failure error) {
 	return failure
 }
 
-func (s *Series) latest() int64 {
+// blurs reports whether the events on the two sides of an edge cannot be told apart, given the
+// first tile with an event at or after it. A read that is not in the past finds that only among
+// tiles that were kept for other windows.
+func (s *Series) blurs(first int, edge int64, hop window.Duration) bool {
+	if s.missing >= edge || first == s.tiles.Len() {
+		return s.missing >= edge
+	}
+	h := s.header(first)
+	if h.level() != lifetimeLevel && s.layout.hops[h.level()] <= hop {
+		return false
+	}
+	start, _ := s.layout.span(h)
+	return start < edge
+}
+
+// Latest returns the time of the latest event, or [math.MinInt64] if there is none.
+func (s *Series) Latest() int64 {
 	if s.tiles.Len() == 0 {
 		return s.missing
 	}

@@ -2,7 +2,6 @@ package tile
 
 import (
 	"fmt"
-	"iter"
 	"math"
 
 	"github.com/sawtile/sawtile/aggregator"
@@ -28,6 +27,8 @@ type Series struct {
 	// compactAt is the number of tiles at which coarsening next catches up with the horizon.
 	compactAt int
 	memo      *memo
+	// removed holds the starts of saved tiles that are gone. Few series have any.
+	removed *[]int64
 }
 
 // NewSeries returns a series with no tiles.
@@ -35,19 +36,30 @@ func (l *Layout) NewSeries() Series {
 	return Series{layout: l, tiles: l.row.NewStates(), horizon: never, missing: never, compactAt: 1}
 }
 
-// header is a tile's tag: its latest event time and its level, from which its start follows.
+// header is a tile's tag: its latest event time, its level, from which its start follows, and
+// what has become of it since [Series.MarkSaved].
 type header int64
 
 const (
-	levelBits     = 8
-	lifetimeLevel = 1<<levelBits - 1
+	lifetimeLevel = 1<<6 - 1
+
+	saved         header = 1 << 6
+	unchanged     header = 1 << 7
+	savedComplete header = 1 << 8
+
+	latestShift = 9
 )
 
-func newHeader(latest int64, level int) header { return header(latest<<levelBits | int64(level)) }
+func newHeader(latest int64, level int) header { return header(latest<<latestShift | int64(level)) }
 
-func (h header) latest() int64 { return int64(h) >> levelBits }
+func (h header) latest() int64 { return int64(h) >> latestShift }
 
 func (h header) level() int { return int(h & lifetimeLevel) }
+
+// changedAt returns the header of the same tile once it holds an event of the given time.
+func (h header) changedAt(time int64) header {
+	return newHeader(max(h.latest(), time), h.level()) | h&saved
+}
 
 func (s *Series) header(i int) header { return header(s.tiles.At(i).Tag()) }
 
@@ -130,7 +142,7 @@ func (s *Series) Add(time int64, row event.Row, horizon int64) error {
 	}
 	h := newHeader(time, 0)
 	if found {
-		h = newHeader(max(s.header(i).latest(), time), s.header(i).level())
+		h = s.header(i)
 	} else {
 		s.tiles.Insert(i)
 	}
@@ -141,8 +153,9 @@ func (s *Series) Add(time int64, row event.Row, horizon int64) error {
 		}
 		return err
 	}
-	s.setHeader(i, h)
+	s.setHeader(i, h.changedAt(time))
 	s.memo.spoil(time)
+	s.memo.spoil(h.latest())
 	s.moveHorizon(horizon)
 	return nil
 }
@@ -163,27 +176,3 @@ func (s *Series) Prefetch() int64 { return s.tiles.Prefetch() }
 
 // Len returns the number of tiles.
 func (s *Series) Len() int { return s.tiles.Len() }
-
-// Tile describes one tile of a series.
-type Tile struct {
-	// Start is included and End is not. The lifetime tile starts at [math.MinInt64].
-	Start, End int64
-	// Latest is the time of the tile's latest event.
-	Latest int64
-	// Complete is set once the horizon has reached End. Only a late event can then change the tile.
-	Complete bool
-	// State is valid until the series next changes.
-	State aggregator.State
-}
-
-// Tiles returns the tiles, oldest first. The series must not change meanwhile.
-func (s *Series) Tiles() iter.Seq[Tile] {
-	return func(yield func(Tile) bool) {
-		for i := range s.tiles.Len() {
-			start, end := s.layout.span(s.header(i))
-			if !yield(Tile{start, end, s.header(i).latest(), end <= s.horizon, s.tiles.At(i)}) {
-				return
-			}
-		}
-	}
-}

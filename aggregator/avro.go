@@ -1,0 +1,82 @@
+package aggregator
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/sawtile/sawtile/event"
+)
+
+// Every kernel encodes its state in Avro's binary form. Its schema method returns the matching
+// Avro type as JSON, and starts the names of its records with the one given.
+
+func avroScalar(t event.Type) string {
+	if t == event.Int || t == event.Timestamp {
+		return avroLong
+	}
+	if t == event.Bool {
+		return avroBoolean
+	}
+	return `"` + t.String() + `"`
+}
+
+const (
+	avroLong    = `"long"`
+	avroDouble  = `"double"`
+	avroBoolean = `"boolean"`
+	avroBytes   = `"bytes"`
+)
+
+// avroRecord takes the name and then the type of each field.
+func avroRecord(name string, fields ...string) string {
+	var list []string
+	for i := 0; i < len(fields); i += 2 {
+		list = append(list, fmt.Sprintf(`{"name":%q,"type":%s}`, fields[i], fields[i+1]))
+	}
+	return fmt.Sprintf(`{"type":"record","name":%q,"fields":[%s]}`, name, strings.Join(list, ","))
+}
+
+func avroArray(items string) string { return `{"type":"array","items":` + items + `}` }
+
+func avroOptional(value string) string { return `["null",` + value + `]` }
+
+func (k typedKernel[S]) schema(name string) string { return avroOptional(k.ops.schema(name)) }
+
+func (k boxedWords) schema(name string) string {
+	return avroRecord(name, "state", k.flat.schema(name+"_state"))
+}
+
+func (ownOps[S]) schema(string) string { return avroBytes }
+
+func (k bestText) schema(name string) string {
+	return avroRecord(name, "best", avroOptional(stampedSchema(name+"_best", k.input)))
+}
+
+func stampedSchema(name string, value event.Type) string {
+	return avroRecord(name, "time", avroLong, "value", avroScalar(value))
+}
+
+func (k bestK) schema(name string) string { return avroArray(stampedSchema(name, k.input)) }
+
+func (c tableCoding[V]) schema(name string) string {
+	fields := append([]string{"key", avroScalar(c.keys)}, c.valueFields(name+"_value")...)
+	return avroRecord(name, "cut", avroBoolean, "entries", avroArray(avroRecord(name+"_entry", fields...)))
+}
+
+// longFields describes a table's values as the named longs.
+func longFields(names ...string) func(string) []string {
+	return func(string) (fields []string) {
+		for _, name := range names {
+			fields = append(fields, name, avroLong)
+		}
+		return fields
+	}
+}
+
+func (k approxDistinct) schema(name string) string {
+	return avroRecord(name, "values", "["+k.few.schema(name+"_few")+","+avroBytes+"]")
+}
+
+func (percentiles) schema(name string) string {
+	return avroRecord(name, "sketched", avroBoolean, "bins", avroArray(avroRecord(name+"_bin", "value", avroDouble, "count", avroLong)))
+}

@@ -1,0 +1,99 @@
+package aggregator
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Field is one piece of a state as it is stored. Aggregations that share state share a field.
+type Field struct {
+	// Name is a valid Avro name that depends only on Identity.
+	Name string
+	// Identity says what the field holds: the kind of state with its version and parameters,
+	// and the columns that feed it. It does not depend on the other specs or on their order.
+	Identity string
+	// Schema is the Avro type of the field's bytes, as JSON.
+	Schema string
+}
+
+// fieldName starts with the kind of state, for a human reader.
+func fieldName(identity string) string {
+	kind := identity[:strings.IndexAny(identity, "/ ")]
+	hash := sha256.Sum256([]byte(identity))
+	return fmt.Sprintf("%s_%x", kind, hash[:8])
+}
+
+func (r *Row) sortFields() {
+	r.fields = slices.SortedFunc(slices.Values(slices.Concat(r.all.flat, r.all.boxed)), func(a, b *part) int {
+		return strings.Compare(a.name, b.name)
+	})
+}
+
+// Fields returns the fields of a state, sorted by name.
+func (r *Row) Fields() []Field {
+	fields := make([]Field, len(r.fields))
+	for i, p := range r.fields {
+		fields[i] = Field{Name: p.name, Identity: p.identity}
+		if p.flat != nil {
+			fields[i].Schema = p.flat.schema(p.name)
+		} else {
+			fields[i].Schema = p.boxed.schema(p.name)
+		}
+	}
+	return fields
+}
+
+// Identity says what an aggregation answers, in the way that [Field.Identity] does.
+func (r *Row) Identity(aggregation int) string {
+	a := &r.aggregations[aggregation]
+	return a.op + a.parameters + " from " + a.part.identity
+}
+
+// AppendBinary appends each field in Avro's binary encoding. It never fails.
+func (s State) AppendBinary(dst []byte) ([]byte, error) {
+	words, boxes := s.words(), s.boxes()
+	for _, p := range s.in.row.fields {
+		if p.flat != nil {
+			dst = p.flat.encode(dst, words[p.offset:])
+		} else {
+			dst = p.boxed.encode(dst, boxes[p.offset])
+		}
+	}
+	return dst, nil
+}
+
+// UnmarshalBinary replaces the state with one from [State.AppendBinary]. On an error it changes
+// nothing. It notices bytes that are malformed, not ones that are merely altered.
+func (s State) UnmarshalBinary(src []byte) error {
+	decoded, d := s.in.row.NewState(), new(Decoder)
+	for field := range s.in.row.fields {
+		var err error
+		if src, err = d.Field(decoded, field, src); err != nil {
+			return err
+		}
+	}
+	if len(src) > 0 {
+		return errDamaged
+	}
+	copy(s.words()[1:], decoded.words()[1:])
+	copy(s.boxes(), decoded.boxes())
+	return nil
+}
+
+// Decoder reads states field by field, so that one stored by another row can be read in part.
+// The zero value is ready for use.
+type Decoder struct{ r reader }
+
+// Field fills one empty field of a state from the start of src, and returns the rest of src. The
+// state keeps none of src. After an error it is to be thrown away.
+func (d *Decoder) Field(into State, field int, src []byte) (rest []byte, err error) {
+	d.r = reader{rest: src}
+	if p := into.in.row.fields[field]; p.flat != nil {
+		p.flat.decode(into.words()[p.offset:], &d.r)
+	} else {
+		into.boxes()[p.offset] = p.boxed.decode(&d.r)
+	}
+	return d.r.rest, d.r.err
+}

@@ -1,0 +1,161 @@
+package codec
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"net/url"
+	"strings"
+	"sync"
+
+	"github.com/sawtile/sawtile/aggregator"
+	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/internal/frame"
+	"github.com/sawtile/sawtile/tile"
+)
+
+var (
+	// ErrDamaged means that bytes were altered or cut short.
+	ErrDamaged = frame.ErrDamaged
+	// ErrNewer means that bytes have a format version from a later release.
+	ErrNewer = frame.ErrNewer
+	// ErrSchema means that a frame was written under another schema: see [Codec.ForWriter].
+	ErrSchema = errors.New("the tiles were written under another schema")
+)
+
+// Codec encodes and decodes the tiles of one layout. It is safe for concurrent use.
+type Codec struct {
+	row         *aggregator.Row
+	schema      string
+	fingerprint uint64
+	// writer is the fingerprint of the frames that it decodes, and fields how to read their tiles.
+	writer  uint64
+	fields  []writerField
+	scratch *sync.Pool
+}
+
+type scratch struct {
+	state   aggregator.State
+	decoder aggregator.Decoder
+	reader  frame.Reader
+}
+
+// tileFields are the fields that come before the state's.
+const tileFields = `{"name":"start","type":"long"},{"name":"length","type":"long"},` +
+	`{"name":"latest","type":"long"},{"name":"complete","type":"boolean"}`
+
+// New returns the codec for a layout.
+func New(layout *tile.Layout) (*Codec, error) {
+	row := layout.Row()
+	c := &Codec{row: row, scratch: &sync.Pool{New: func() any { return &scratch{state: row.NewState()} }}}
+	fields := []string{tileFields}
+	for i, f := range row.Fields() {
+		doc := event.StringValue(f.Identity).AppendJSON(nil)
+		fields = append(fields, fmt.Sprintf(`{"name":%q,"doc":%s,"type":%s}`, f.Name, doc, f.Schema))
+		c.fields = append(c.fields, writerField{ours: i})
+	}
+	c.schema = `{"type":"array","items":{"type":"record","name":"Tile","namespace":"sawtile","fields":[` + strings.Join(fields, ",") + `]}}`
+	var err error
+	if _, c.fingerprint, err = frame.Parse(c.schema); err != nil {
+		return nil, err
+	}
+	c.writer = c.fingerprint
+	return c, nil
+}
+
+// Schema returns the Avro schema of what [Codec.Append] writes, as JSON. Keep it beside the
+// data: it is needed to read that under a later definition.
+func (c *Codec) Schema() string { return c.schema }
+
+// Fingerprint returns the schema's CRC-64-AVRO fingerprint.
+func (c *Codec) Fingerprint() uint64 { return c.fingerprint }
+
+// FingerprintOf checks a frame, and returns the fingerprint of the schema that it was written under.
+func FingerprintOf(src []byte) (uint64, error) {
+	fingerprint, _, err := frame.Open(src)
+	return fingerprint, err
+}
+
+// Append appends one frame that holds the tiles, which must be of the codec's layout.
+func (c *Codec) Append(dst []byte, tiles ...tile.Tile) []byte {
+	start := len(dst)
+	return frame.End(frame.AppendArray(frame.Begin(dst, c.fingerprint), tiles, appendTile), start)
+}
+
+// AppendSome is [Codec.Append] for as many of the first tiles as it takes to reach size bytes.
+// It returns the tiles that are left, and whether the size was reached.
+func (c *Codec) AppendSome(dst []byte, tiles []tile.Tile, size int) (_ []byte, rest []tile.Tile, full bool) {
+	start := len(dst)
+	dst = frame.Begin(dst, c.fingerprint)
+	// The count is not known yet, so each tile is a block of its own.
+	for ; len(tiles) > 0 && len(dst)-start < size; tiles = tiles[1:] {
+		dst = appendTile(frame.AppendLong(dst, 1), tiles[0])
+	}
+	full = len(dst)-start >= size
+	return frame.End(append(dst, 0), start), tiles, full
+}
+
+func appendTile(dst []byte, t tile.Tile) []byte {
+	start, length := t.Start, t.End-t.Start
+	if start == math.MinInt64 {
+		start, length = 0, 0
+	}
+	dst = frame.AppendLong(frame.AppendLong(frame.AppendLong(dst, start), length), t.Latest)
+	dst, _ = t.State.AppendBinary(frame.AppendBool(dst, t.Complete)) // it never fails
+	return dst
+}
+
+// Decode merges the tiles of one frame into a series of the codec's layout, which keeps none of
+// src. A frame that fails its checksum changes nothing; after any other error throw the series away.
+func (c *Codec) Decode(src []byte, into *tile.Series) error {
+	fingerprint, value, err := frame.Open(src)
+	if err != nil {
+		return err
+	}
+	if fingerprint != c.writer {
+		return fmt.Errorf("%w, with the fingerprint %016x and not %016x", ErrSchema, fingerprint, c.writer)
+	}
+	s := c.scratch.Get().(*scratch)
+	defer c.scratch.Put(s)
+	r := &s.reader
+	*r = frame.Reader{Rest: value}
+	r.Array(func() {
+		if t := c.readTile(s); r.Err == nil {
+			if err := into.Merge(t); err != nil {
+				r.Rest, r.Err = nil, fmt.Errorf("%w: %w", ErrDamaged, err)
+			}
+		}
+	})
+	return r.Finish()
+}
+
+func (c *Codec) readTile(s *scratch) tile.Tile {
+	r := &s.reader
+	start, length := r.Long(), r.Long()
+	t := tile.Tile{Start: start, End: start + length, Latest: r.Long(), Complete: r.Bool(), State: s.state}
+	if length == 0 {
+		t.Start = math.MinInt64
+	}
+	s.state.Reset()
+	for _, f := range c.fields {
+		if r.Err != nil {
+			break
+		}
+		if f.skip != nil {
+			f.skip(r)
+		} else if r.Rest, r.Err = s.decoder.Field(s.state, f.ours, r.Rest); r.Err != nil {
+			r.Err = fmt.Errorf("%w: %w", ErrDamaged, r.Err)
+		}
+	}
+	return t
+}
+
+// Key returns the name of a key's row in a store. Two rows have one name only if they have the
+// same group and the same values of the same types. With no values it is the prefix of them all.
+func Key(group string, key ...event.Value) string {
+	name := []byte("sawtile/" + url.PathEscape(group) + "/key/")
+	for _, v := range key {
+		name = event.AppendKey(name, v)
+	}
+	return string(name)
+}

@@ -1,0 +1,77 @@
+// Package frame is the envelope around everything that sawtile stores, and the Avro primitives
+// inside it.
+package frame
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+
+	"github.com/hamba/avro/v2"
+)
+
+// Version is the format version that this release writes, and the newest that it reads.
+const Version = 1
+
+var (
+	// ErrDamaged means that stored bytes are not what was written.
+	ErrDamaged = errors.New("the stored bytes are damaged")
+	// ErrNewer means that stored bytes have a format version from a later release.
+	ErrNewer = errors.New("the stored bytes have a newer format version")
+)
+
+const (
+	// singleObject marks Avro's single-object encoding.
+	singleObject = "\xc3\x01"
+	headerSize   = 1 + len(singleObject) + 8
+	checksumSize = 4
+)
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// Parse parses an Avro schema, and returns it with its CRC-64-AVRO fingerprint.
+func Parse(schema string) (avro.Schema, uint64, error) {
+	parsed, err := avro.ParseWithCache(schema, "", &avro.SchemaCache{})
+	if err != nil {
+		return nil, 0, err
+	}
+	fingerprint, err := parsed.FingerprintUsing(avro.CRC64Avro)
+	if err != nil {
+		return nil, 0, err
+	}
+	return parsed, binary.BigEndian.Uint64(fingerprint), nil
+}
+
+// Begin starts a frame. The Avro value goes after it, and then [End].
+func Begin(dst []byte, fingerprint uint64) []byte {
+	return binary.LittleEndian.AppendUint64(append(append(dst, Version), singleObject...), fingerprint)
+}
+
+// End ends the frame that begins at dst[start].
+func End(dst []byte, start int) []byte {
+	return binary.LittleEndian.AppendUint32(dst, crc32.Checksum(dst[start:], castagnoli))
+}
+
+// Checksum returns the checksum at the end of a frame, or 0 if that is too short to have one.
+func Checksum(frame []byte) uint32 {
+	if len(frame) < checksumSize {
+		return 0
+	}
+	return binary.LittleEndian.Uint32(frame[len(frame)-checksumSize:])
+}
+
+// Open checks a frame, and returns its schema's fingerprint and its Avro value. Every format
+// version keeps the first byte and the checksum, so that damage is never taken for a new version.
+func Open(frame []byte) (fingerprint uint64, value []byte, err error) {
+	end := len(frame) - checksumSize
+	switch {
+	case end < 1 || crc32.Checksum(frame[:end], castagnoli) != Checksum(frame):
+		return 0, nil, fmt.Errorf("%w: the checksum does not match", ErrDamaged)
+	case frame[0] > Version:
+		return 0, nil, fmt.Errorf("%w, %d, than the %d that this release reads", ErrNewer, frame[0], Version)
+	case frame[0] != Version || end < headerSize || string(frame[1:3]) != singleObject:
+		return 0, nil, fmt.Errorf("%w: the header is wrong", ErrDamaged)
+	}
+	return binary.LittleEndian.Uint64(frame[3:]), frame[headerSize:end], nil
+}
