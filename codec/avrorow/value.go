@@ -1,0 +1,116 @@
+package avrorow
+
+import (
+	"cmp"
+	"encoding/binary"
+	"fmt"
+	"math"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/internal/decoding"
+)
+
+// value reads one value whole, even if it does not suit the target. Its error is the field's
+// alone, and means nothing if the reader has failed.
+func (r *reader) value(n *node, to decoding.Target) (event.Value, error) {
+	switch n.kind {
+	case kindString:
+		return to.Text(r.take(r.long()))
+	case kindInt, kindLong:
+		number := r.long()
+		if n.kind == kindInt && number != int64(int32(number)) {
+			r.fail(errOverflow)
+		}
+		if n.logical.isTime() {
+			return n.logical.time(number, to)
+		}
+		return to.Int(number)
+	case kindDouble:
+		if b := r.take(8); r.err == nil {
+			return to.Float(math.Float64frombits(binary.LittleEndian.Uint64(b)))
+		}
+	case kindFloat:
+		if b := r.take(4); r.err == nil {
+			return to.Float(float64(math.Float32frombits(binary.LittleEndian.Uint32(b))))
+		}
+	case kindBoolean:
+		if b := r.take(1); r.err == nil {
+			if b[0] > 1 {
+				r.fail(errOverflow)
+			}
+			return to.Bool(b[0] == 1)
+		}
+	case kindBytes:
+		return n.logical.bytes(r.take(r.long()), to)
+	case kindFixed:
+		if b := r.take(int64(n.size)); r.err == nil {
+			return n.logical.bytes(b, to)
+		}
+	case kindEnum:
+		if i, ok := r.choice(len(n.labels)); ok {
+			return to.Symbol(n.labels[i])
+		}
+	case kindUnion:
+		if i, ok := r.choice(len(n.parts)); ok {
+			return r.value(n.parts[i], to)
+		}
+	case kindArray, kindMap, kindRecord:
+		return r.container(n, to)
+	}
+	return event.Value{}, nil
+}
+
+func (r *reader) container(n *node, to decoding.Target) (event.Value, error) {
+	switch want := to.Type.Kind(); {
+	case n.kind == kindArray && want == event.List:
+		return r.list(n, to.Elem())
+	case n.kind == kindMap && want == event.Map:
+		return r.entries(n, to.Elem())
+	}
+	r.skip(n)
+	return to.Mismatch("an Avro " + string(kindNames[n.kind]))
+}
+
+func (r *reader) list(n *node, to decoding.Target) (_ event.Value, fault error) {
+	var items []event.Value
+	r.enter()
+	for count := r.block(n); count > 0; count = r.block(n) {
+		if len(items)+int(count) > MaxBytes { // only items that take no bytes can be so many
+			r.fail(fmt.Errorf("the Avro array has more than the limit of %d items", MaxBytes))
+			break
+		}
+		for items = slices.Grow(items, int(count)); count > 0 && r.err == nil; count-- {
+			items = append(items, r.item(n.parts[0], to, &fault))
+		}
+	}
+	r.leave()
+	return event.ListValue(items), fault
+}
+
+func (r *reader) entries(n *node, to decoding.Target) (_ event.Value, fault error) {
+	var entries []event.Entry
+	r.enter()
+	for count := r.block(n); count > 0; count = r.block(n) {
+		for entries = slices.Grow(entries, int(count)); count > 0 && r.err == nil; count-- {
+			key := r.take(r.long())
+			if !utf8.Valid(key) {
+				fault = cmp.Or(fault, decoding.ErrNotUTF8)
+			}
+			entries = append(entries, event.Entry{Key: string(key), Value: r.item(n.parts[0], to, &fault)})
+		}
+	}
+	r.leave()
+	return decoding.SortedMap(entries), fault
+}
+
+// item reads an element. After a container's first fault the others are only passed over.
+func (r *reader) item(n *node, to decoding.Target, fault *error) (v event.Value) {
+	if *fault != nil {
+		r.skip(n)
+	} else {
+		v, *fault = r.value(n, to)
+	}
+	return v
+}
