@@ -40,23 +40,25 @@ func avroArray(items string) string { return `{"type":"array","items":` + items 
 
 func avroOptional(value string) string { return `["null",` + value + `]` }
 
-func (k typedKernel[S]) schema(name string) string { return avroOptional(k.ops.schema(name)) }
+func (k typedKernel[S]) schema(name string) string { return k.ops.schema(name) }
 
-func (k boxedWords) schema(name string) string {
-	return avroRecord(name, "state", k.flat.schema(name+"_state"))
-}
+func (k boxedWords) schema(name string) string { return k.flat.schema(name) }
 
-func (ownOps[S]) schema(string) string { return avroBytes }
+func (ownOps[S]) schema(string) string { return avroOptional(avroBytes) }
 
-func (k bestText) schema(name string) string {
-	return avroRecord(name, "best", avroOptional(stampedSchema(name+"_best", k.input)))
-}
-
-func stampedSchema(name string, value event.Type) string {
+// rankedSchema has the event time only where time ranks.
+func rankedSchema(name string, byTime bool, value event.Type) string {
+	if !byTime {
+		return avroScalar(value)
+	}
 	return avroRecord(name, "time", avroLong, "value", avroScalar(value))
 }
 
-func (k bestK) schema(name string) string { return avroArray(stampedSchema(name, k.input)) }
+func (k bestText) schema(name string) string {
+	return avroOptional(rankedSchema(name, k.byTime, k.input))
+}
+
+func (k bestK) schema(name string) string { return avroArray(rankedSchema(name, k.byTime, k.input)) }
 
 func (c tableCoding[V]) schema(name string) string {
 	fields := append([]string{"key", avroScalar(c.keys)}, c.valueFields(name+"_value")...)
@@ -73,10 +75,12 @@ func longFields(names ...string) func(string) []string {
 	}
 }
 
-func (k approxDistinct) schema(name string) string {
-	return avroRecord(name, "values", "["+k.few.schema(name+"_few")+","+avroBytes+"]")
+func (k approxDistinct) schema(string) string {
+	return "[" + avroArray(avroScalar(k.input)) + "," + avroBytes + "]"
 }
 
 func (percentiles) schema(name string) string {
-	return avroRecord(name, "sketched", avroBoolean, "bins", avroArray(avroRecord(name+"_bin", "value", avroDouble, "count", avroLong)))
+	bins := func(name string) string { return avroArray(avroRecord(name, "index", avroLong, "count", avroLong)) }
+	sketch := avroRecord(name, "zeros", avroLong, "positive", bins(name+"_positive"), "negative", bins(name+"_negative"))
+	return "[" + avroArray(avroDouble) + "," + sketch + "]"
 }

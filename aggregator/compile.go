@@ -95,7 +95,7 @@ func (c *compiler) compile() (aggregation, part) {
 	a := aggregation{recipe: r, grows: grows}
 	if c.spec.K != 0 {
 		a.parameters = fmt.Sprint(" k=", c.spec.K)
-	} else if c.spec.Percentiles != nil {
+	} else if len(c.spec.Percentiles) > 0 {
 		a.parameters = fmt.Sprint(" percentiles=", c.spec.Percentiles)
 	}
 	return a, p

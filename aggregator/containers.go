@@ -136,7 +136,11 @@ type byPosition struct{ children }
 
 func (k byPosition) add(t *table[box], time int64, inputs []event.Value) {
 	whole := inputs[0]
-	for i, item := range whole.List() {
+	items := whole.List()
+	for len(items) > 0 && items[len(items)-1].IsNull() {
+		items = items[:len(items)-1]
+	}
+	for i, item := range items {
 		if inputs[0] = item; item.IsNull() {
 			t.slot(event.IntValue(int64(i)), k.limit) // holds the place
 		} else {

@@ -66,7 +66,7 @@ func (c *cardinality) promote() {
 	}
 }
 
-type approxDistinct struct{ few distinct }
+type approxDistinct struct{ input event.Type }
 
 func (approxDistinct) add(c *cardinality, _ int64, inputs []event.Value) { c.insert(inputs[0]) }
 
@@ -82,9 +82,11 @@ func (approxDistinct) merge(into, from *cardinality) {
 	}
 }
 
-func (k approxDistinct) encode(dst []byte, c *cardinality) []byte {
+func (approxDistinct) encode(dst []byte, c *cardinality) []byte {
 	if c.sketch == nil {
-		return k.few.encode(appendBranch(dst, false), &c.few)
+		return appendArray(appendBranch(dst, false), c.few.entries, func(dst []byte, e entry[struct{}]) []byte {
+			return appendScalar(dst, e.key)
+		})
 	}
 	sketch, _ := c.sketch.MarshalBinary() // fails only on an invalid precision
 	return appendBytes(appendBranch(dst, true), sketch)
@@ -92,7 +94,7 @@ func (k approxDistinct) encode(dst []byte, c *cardinality) []byte {
 
 func (k approxDistinct) decode(c *cardinality, r *reader) {
 	if !r.branch() {
-		k.few.decode(&c.few, r)
+		r.array(inlineValues, func() { c.insert(r.scalar(k.input)) })
 		return
 	}
 	c.sketch = new(hyperloglog.Sketch)
@@ -101,7 +103,7 @@ func (k approxDistinct) decode(c *cardinality, r *reader) {
 }
 
 func approxUniqueCountRecipe(input event.Type, _ *Spec) recipe {
-	kernel := approxDistinct{newDistinct(input, inlineValues)}
+	kernel := approxDistinct{input}
 	return boxedRecipe("hyperloglog/1", kernel, event.Int, func(c *cardinality, _ int64) (event.Value, error) {
 		if c.sketch == nil {
 			return event.IntValue(int64(len(c.few.entries))), nil

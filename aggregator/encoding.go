@@ -21,10 +21,13 @@ func appendBranch(dst []byte, second bool) []byte {
 	return appendInt(dst, event.BoolValue(second).Int())
 }
 
-// endArray follows the n items of an array, which came as one block after their count.
-func endArray(dst []byte, n int) []byte {
-	if n == 0 {
-		return dst
+// appendArray writes the items as one block.
+func appendArray[T any](dst []byte, items []T, appendItem func([]byte, T) []byte) []byte {
+	if len(items) > 0 {
+		dst = appendCount(dst, len(items))
+	}
+	for _, item := range items {
+		dst = appendItem(dst, item)
 	}
 	return append(dst, 0)
 }
@@ -98,7 +101,22 @@ func (r *reader) count(limit int) int {
 	return int(n)
 }
 
-func (r *reader) endArray(n int) { r.require(n == 0 || r.int() == 0) }
+// array calls item for each item of an array, which has one block at most.
+func (r *reader) array(limit int, item func()) {
+	n := r.count(limit)
+	for i := 0; i < n && r.err == nil; i++ {
+		item()
+	}
+	r.require(n == 0 || r.int() == 0)
+}
+
+func (r *reader) time() int64 { return r.scalar(event.Timestamp).Millis() }
+
+func (r *reader) positive() int64 {
+	n := r.int()
+	r.require(n > 0)
+	return n
+}
 
 func (r *reader) natural() int64 {
 	n := r.int()

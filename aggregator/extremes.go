@@ -40,9 +40,20 @@ func (r ranking) compare(a, b stamped) int {
 	return -order
 }
 
-func (s stamped) appendTo(dst []byte) []byte { return appendScalar(appendInt(dst, s.time), s.value) }
+func (r ranking) appendStamped(dst []byte, s stamped) []byte {
+	if r.byTime {
+		dst = appendInt(dst, s.time)
+	}
+	return appendScalar(dst, s.value)
+}
 
-func (r *reader) stamped(t event.Type) stamped { return stamped{r.int(), r.scalar(t)} }
+func (r *reader) stamped(byTime bool, t event.Type) (s stamped) {
+	if byTime {
+		s.time = r.time()
+	}
+	s.value = r.scalar(t)
+	return s
+}
 
 // extremeRecipe gives min, max, first and last.
 func extremeRecipe(r ranking) func(event.Type, *Spec) recipe {
@@ -166,15 +177,15 @@ func (k bestText) merge(best, from *stamped) {
 	}
 }
 
-func (bestText) encode(dst []byte, best *stamped) []byte {
+func (k bestText) encode(dst []byte, best *stamped) []byte {
 	if best.value.IsNull() {
 		return appendBranch(dst, false)
 	}
-	return best.appendTo(appendBranch(dst, true))
+	return k.appendStamped(appendBranch(dst, true), *best)
 }
 
 func (k bestText) decode(best *stamped, r *reader) {
 	if r.branch() {
-		*best = r.stamped(k.input)
+		*best = r.stamped(k.byTime, k.input)
 	}
 }

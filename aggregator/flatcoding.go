@@ -1,7 +1,5 @@
 package aggregator
 
-import "github.com/sawtile/sawtile/event"
-
 // The flat kernels' words are laid out for speed. What they store is the plain numbers.
 
 func (counter) schema(name string) string { return avroRecord(name, "count", avroLong) }
@@ -81,10 +79,7 @@ func (k bestOrdinal) decode(state []uint64, r *reader) {
 }
 
 func (k bestPair) schema(name string) string {
-	if !k.byTime {
-		return avroOptional(avroScalar(k.input))
-	}
-	return avroOptional(stampedSchema(name, k.input))
+	return avroOptional(rankedSchema(name, k.byTime, k.input))
 }
 
 func (k bestPair) encode(dst []byte, state []uint64) []byte {
@@ -98,14 +93,10 @@ func (k bestPair) encode(dst []byte, state []uint64) []byte {
 }
 
 func (k bestPair) decode(state []uint64, r *reader) {
-	if !r.branch() {
-		return
+	if r.branch() {
+		best := r.stamped(k.byTime, k.input)
+		k.add(state, best.time, best.value)
 	}
-	var time int64
-	if k.byTime {
-		time = r.scalar(event.Timestamp).Millis()
-	}
-	k.add(state, time, r.scalar(k.input))
 }
 
 func (decayed) schema(name string) string {
@@ -121,6 +112,6 @@ func (decayed) encode(dst []byte, state []uint64) []byte {
 
 func (decayed) decode(state []uint64, r *reader) {
 	if r.branch() {
-		state[0], state[1] = uint64(r.scalar(event.Timestamp).Millis()-beforeTime), r.word()
+		state[0], state[1] = uint64(r.time()-beforeTime), r.word()
 	}
 }

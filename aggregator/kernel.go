@@ -1,6 +1,10 @@
 package aggregator
 
-import "github.com/sawtile/sawtile/event"
+import (
+	"bytes"
+
+	"github.com/sawtile/sawtile/event"
+)
 
 // A kernel maintains one piece of state, from which one or more operations answer. Its merge
 // takes a run of states, stride apart, so that dispatch is paid once a run. Merge changes only
@@ -56,7 +60,6 @@ func (r recipe) answering(result event.Type, answer func(state []uint64, at int6
 type stateOps[S any] interface {
 	add(state *S, time int64, inputs []event.Value)
 	merge(into, from *S)
-	// schema must not be a union, since it goes into one with null.
 	schema(name string) string
 	encode(dst []byte, state *S) []byte
 	decode(state *S, r *reader)
@@ -74,7 +77,11 @@ func open[S any](b *box) *S {
 	return &(*b).(*boxOf[S]).state
 }
 
-type typedKernel[S any] struct{ ops stateOps[S] }
+type typedKernel[S any] struct {
+	ops stateOps[S]
+	// empty is the encoding of the zero state, which needs no box.
+	empty []byte
+}
 
 func (k typedKernel[S]) add(state *box, time int64, inputs []event.Value) {
 	k.ops.add(open[S](state), time, inputs)
@@ -93,14 +100,15 @@ func (k typedKernel[S]) mergeOne(dst *box, src box) {
 }
 
 func (k typedKernel[S]) encode(dst []byte, state box) []byte {
-	if dst = appendBranch(dst, state != nil); state == nil {
-		return dst
+	if state == nil {
+		return append(dst, k.empty...)
 	}
 	return k.ops.encode(dst, open[S](&state))
 }
 
 func (k typedKernel[S]) decode(r *reader) (state box) {
-	if r.branch() {
+	var empty bool
+	if r.rest, empty = bytes.CutPrefix(r.rest, k.empty); !empty {
 		k.ops.decode(open[S](&state), r)
 	}
 	return state
@@ -108,7 +116,7 @@ func (k typedKernel[S]) decode(r *reader) (state box) {
 
 func boxedRecipe[S any](state string, ops stateOps[S], result event.Type, answer func(*S, int64) (event.Value, error)) recipe {
 	var empty S
-	return recipe{state: state, result: result, boxed: typedKernel[S]{ops},
+	return recipe{state: state, result: result, boxed: typedKernel[S]{ops, ops.encode(nil, new(S))},
 		boxedAnswer: func(b box, at int64) (event.Value, error) {
 			if b == nil {
 				return answer(&empty, at)

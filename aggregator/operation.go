@@ -63,8 +63,8 @@ func Define[S any](name string, version int, build func(Setup) (Operation[S], er
 			return recipe{}, errors.New("its function returned no operation")
 		}
 		result := op.Type()
-		return boxedRecipe("own "+state, ownOps[S]{op}, result, func(state *S, at int64) (event.Value, error) {
-			answer, err := op.Result(state, at)
+		return boxedRecipe("own "+state, ownOps[S]{op}, result, func(own *ownState[S], at int64) (event.Value, error) {
+			answer, err := op.Result(&own.state, at)
 			if wrong := result.Check(answer); wrong != nil {
 				return event.Value{}, fmt.Errorf("the result of %s: %w", name, wrong)
 			}
@@ -73,19 +73,37 @@ func Define[S any](name string, version int, build func(Setup) (Operation[S], er
 	}}
 }
 
-type ownOps[S any] struct{ op Operation[S] }
-
-func (o ownOps[S]) add(state *S, time int64, inputs []event.Value) { o.op.Add(state, time, inputs) }
-
-func (o ownOps[S]) merge(into, from *S) { o.op.Merge(into, from) }
-
-func (o ownOps[S]) encode(dst []byte, state *S) []byte {
-	return appendBytes(dst, o.op.Encode(nil, state))
+// ownState knows whether it has seen an event, so that an empty one is stored as null.
+type ownState[S any] struct {
+	state S
+	used  bool
 }
 
-func (o ownOps[S]) decode(state *S, r *reader) {
+type ownOps[S any] struct{ op Operation[S] }
+
+func (o ownOps[S]) add(own *ownState[S], time int64, inputs []event.Value) {
+	own.used = true
+	o.op.Add(&own.state, time, inputs)
+}
+
+func (o ownOps[S]) merge(into, from *ownState[S]) {
+	into.used = into.used || from.used
+	o.op.Merge(&into.state, &from.state)
+}
+
+func (o ownOps[S]) encode(dst []byte, own *ownState[S]) []byte {
+	if dst = appendBranch(dst, own.used); !own.used {
+		return dst
+	}
+	return appendBytes(dst, o.op.Encode(nil, &own.state))
+}
+
+func (o ownOps[S]) decode(own *ownState[S], r *reader) {
+	if own.used = r.branch(); !own.used {
+		return
+	}
 	if src := r.bytes(); r.err == nil {
-		if err := o.op.Decode(state, src); err != nil {
+		if err := o.op.Decode(&own.state, src); err != nil {
 			r.fail(err)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/DataDog/sketches-go/ddsketch"
+	"github.com/DataDog/sketches-go/ddsketch/store"
 
 	"github.com/sawtile/sawtile/event"
 )
@@ -21,7 +22,8 @@ type distribution struct {
 
 func (d *distribution) insert(x float64) {
 	if d.sketch == nil && len(d.few) < inlineValues {
-		d.few = append(d.few, x)
+		i, _ := slices.BinarySearch(d.few, x) // so that the stored bytes do not depend on arrival order
+		d.few = slices.Insert(d.few, i, x)
 		return
 	}
 	d.insertBin(bin{x, 1})
@@ -76,32 +78,40 @@ func (percentiles) merge(into, from *distribution) {
 	}
 }
 
-// encode writes bins by their values. The sketch's own decoder would trust a damaged index.
+// encode writes the bins themselves. The sketch's own decoder would trust a damaged index.
 func (percentiles) encode(dst []byte, d *distribution) []byte {
-	bins, _ := d.bins()
-	dst = appendCount(appendBool(dst, d.sketch != nil), len(bins))
-	for _, b := range bins {
-		dst = appendInt(appendFloat(dst, b.value), int64(b.count))
+	if dst = appendBranch(dst, d.sketch != nil); d.sketch == nil {
+		return appendArray(dst, d.few, appendFloat)
 	}
-	return endArray(dst, len(bins))
+	dst = appendInt(dst, int64(d.sketch.GetZeroCount()))
+	return appendBins(appendBins(dst, d.sketch.GetPositiveValueStore()), d.sketch.GetNegativeValueStore())
+}
+
+func appendBins(dst []byte, bins store.Store) []byte {
+	type pair struct{ index, count int64 }
+	var pairs []pair
+	bins.ForEach(func(index int, count float64) (stop bool) {
+		pairs = append(pairs, pair{int64(index), int64(count)})
+		return false
+	})
+	return appendArray(dst, pairs, func(dst []byte, p pair) []byte { return appendInt(appendInt(dst, p.index), p.count) })
 }
 
 func (percentiles) decode(d *distribution, r *reader) {
-	sketched := r.bool()
-	n := r.count(unlimited)
-	for range n {
-		value, count := r.scalar(event.Double).Float(), r.int()
-		r.require(count == 1 || sketched && count > 1)
-		switch {
-		case r.err != nil:
-			return
-		case sketched:
-			d.insertBin(bin{value, float64(count)})
-		default:
-			d.insert(value)
-		}
+	if !r.branch() {
+		r.array(inlineValues, func() { d.insert(r.scalar(event.Double).Float()) })
+		return
 	}
-	r.endArray(n)
+	d.insertBin(bin{0, float64(r.natural())})
+	lowest, highest := d.sketch.Index(d.sketch.MinIndexableValue()), d.sketch.Index(d.sketch.MaxIndexableValue())
+	for _, bins := range []store.Store{d.sketch.GetPositiveValueStore(), d.sketch.GetNegativeValueStore()} {
+		r.array(highest-lowest+1, func() {
+			index, count := r.int(), r.positive()
+			if r.require(int64(lowest) <= index && index <= int64(highest)); r.err == nil {
+				bins.AddWithCount(int(index), float64(count))
+			}
+		})
+	}
 }
 
 func percentileRecipe(_ event.Type, spec *Spec) recipe {

@@ -59,25 +59,17 @@ func (k bestK) merge(into, from *[]stamped) {
 	*into = best
 }
 
-func (bestK) encode(dst []byte, best *[]stamped) []byte {
-	dst = appendCount(dst, len(*best))
-	for _, s := range *best {
-		dst = s.appendTo(dst)
-	}
-	return endArray(dst, len(*best))
+func (k bestK) encode(dst []byte, best *[]stamped) []byte {
+	return appendArray(dst, *best, k.appendStamped)
 }
 
 func (k bestK) decode(best *[]stamped, r *reader) {
-	*best = make([]stamped, r.count(k.k))
-	for i := range *best {
-		(*best)[i] = r.stamped(k.input)
-	}
-	r.endArray(len(*best))
+	r.array(k.k, func() { *best = append(*best, r.stamped(k.byTime, k.input)) })
 	r.require(slices.IsSortedFunc(*best, k.compare))
 }
 
 func lastDistinctRecipe(input event.Type, spec *Spec) recipe {
-	kernel := lastDistinct{tableCoding[int64]{input, spec.K, longFields("time"), appendInt, (*reader).int}}
+	kernel := lastDistinct{tableCoding[int64]{input, spec.K, longFields("time"), appendInt, (*reader).time}}
 	state := fmt.Sprintf("last_k_distinct/1 k=%d", spec.K)
 	return boxedRecipe(state, kernel, event.ListOf(input), func(seen *table[int64], _ int64) (event.Value, error) {
 		return valuesOf(newestFirst(seen)), nil

@@ -108,19 +108,16 @@ type tableCoding[V any] struct {
 }
 
 func (c tableCoding[V]) encode(dst []byte, t *table[V]) []byte {
-	dst = appendCount(appendBool(dst, t.cut), len(t.entries))
-	for _, e := range t.entries {
-		dst = c.appendValue(appendScalar(dst, e.key), e.value)
-	}
-	return endArray(dst, len(t.entries))
+	return appendArray(appendBool(dst, t.cut), t.entries, func(dst []byte, e entry[V]) []byte {
+		return c.appendValue(appendScalar(dst, e.key), e.value)
+	})
 }
 
 func (c tableCoding[V]) decode(t *table[V], r *reader) {
 	t.cut = r.bool()
-	for n := r.count(c.limit); len(t.entries) < n && r.err == nil; {
+	r.array(c.limit, func() {
 		key := r.scalar(c.keys)
 		r.require(t.entries == nil || event.Compare(t.entries[len(t.entries)-1].key, key) < 0)
 		t.entries = append(t.entries, entry[V]{c.readValue(r), key})
-	}
-	r.endArray(len(t.entries))
+	})
 }
