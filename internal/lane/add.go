@@ -6,7 +6,6 @@ import (
 	"github.com/sawtile/sawtile/event"
 	"github.com/sawtile/sawtile/internal/plan"
 	"github.com/sawtile/sawtile/watermark"
-	"github.com/sawtile/sawtile/window"
 )
 
 // Add judges a prepared event by its clock and aggregates it. An error comes with Invalid.
@@ -14,7 +13,7 @@ func (t *Table) Add(e *plan.Event, now int64) (event.Outcome, error) {
 	sh, hash := t.shardOf(e.Key)
 	sh.mu.Lock()
 	defer sh.mu.Unlock() // a user's own operation may panic
-	if !t.queues || t.plan.Policy.Judge(t.clockOf(sh.clock), e.Time, now) != watermark.OnTime {
+	if !t.queues || t.plan.Policy.Judge(t.plan.ClockOf(sh.clock, t.streamClock()), e.Time, now) != watermark.OnTime {
 		t.drain(sh)
 		return t.add(sh, hash, e, now)
 	}
@@ -46,20 +45,23 @@ func (t *Table) Read(key []byte, at, now int64, ahead bool, into *plan.Answer) e
 	return t.read(sh.keys.find(hash, key).live(now), at, ahead, into)
 }
 
-func (t *Table) read(s *entry, at int64, ahead bool, into *plan.Answer) error {
+func (t *Table) read(s *plan.State, at int64, ahead bool, into *plan.Answer) error {
 	switch {
 	case s == nil:
 		return t.plan.Layout.Read(&into.Reading, at)
 	case ahead:
-		return t.plan.Layout.ReadAhead(&into.Reading, at, &s.series)
+		return t.plan.Layout.ReadAhead(&into.Reading, at, &s.Series)
 	default:
-		return t.plan.Layout.Read(&into.Reading, at, &s.series)
+		return t.plan.Layout.Read(&into.Reading, at, &s.Series)
 	}
 }
 
 func (t *Table) add(sh *shard, hash uint32, e *plan.Event, now int64) (outcome event.Outcome, err error) {
 	found := sh.keys.find(hash, e.Key)
-	if outcome = t.judge(found.live(now), e.Time, now); outcome.Taken() {
+	outcome, missed := t.plan.Judge(found.live(now), t.streamClock(), e.Time, now)
+	if missed {
+		found.Series.Miss(e.Time)
+	} else if outcome.Taken() {
 		if err = t.take(sh, found, &queued{hash, e.Key, e.Row, e.Time, now}); err != nil {
 			outcome = event.Invalid
 		} else {
@@ -70,33 +72,17 @@ func (t *Table) add(sh *shard, hash uint32, e *plan.Event, now int64) (outcome e
 	return outcome, err
 }
 
-// take aggregates an event that has been judged into its entry, which may be nil or expired.
+// take aggregates an event that has been judged into its entry, which may be nil.
 func (t *Table) take(sh *shard, s *entry, e *queued) error {
-	if s.live(e.now) == nil {
-		if s == nil {
-			s = sh.keys.insert(e.hash, e.key)
-			sh.sweepAt = min(sh.sweepAt, e.now+min(int64(t.life), event.MaxTime))
-		}
-		s.series, s.clock, s.expires = t.plan.Layout.NewSeries(), watermark.Clock{}, math.MinInt64
+	if s == nil {
+		s = sh.keys.insert(e.hash, e.key)
+		s.State = t.plan.NewState()
+		sh.sweepAt = min(sh.sweepAt, e.now+min(int64(t.plan.Life), event.MaxTime))
 	}
-	clock := t.clockOf(s.clock)
-	clock.Advance(e.time)
-	if err := s.series.Add(e.time, e.row, min(t.plan.Policy.Watermark(clock), e.now)); err != nil {
-		return err
-	}
-	s.clock.Advance(e.time)
-	s.expires = math.MaxInt64
-	if t.life != window.Lifetime {
-		s.expires = max(e.now, s.clock.Time()) + int64(t.life)
-	}
-	return nil
+	return t.plan.Take(&s.State, t.streamClock(), e.time, e.row, e.now)
 }
 
-// clockOf returns the clock that judges a key whose own is given.
-func (t *Table) clockOf(own watermark.Clock) (clock watermark.Clock) {
-	if t.plan.Scope == watermark.PerKey {
-		return own
-	}
+func (t *Table) streamClock() (clock watermark.Clock) {
 	clock.Advance(t.stream.Load())
 	return clock
 }
@@ -112,25 +98,13 @@ func (t *Table) advance(sh *shard, time int64) {
 	}
 }
 
-func (t *Table) judge(s *entry, time, now int64) event.Outcome {
-	var clock watermark.Clock
-	if s != nil {
-		clock = s.clock
+// Delete forgets a key.
+func (t *Table) Delete(key []byte) {
+	sh, hash := t.shardOf(key)
+	sh.mu.Lock()
+	defer sh.mu.Unlock()
+	t.drain(sh)
+	if e := sh.keys.find(hash, key); e != nil {
+		e.State, sh.sweepAt = t.plan.NewState(), math.MinInt64
 	}
-	clock = t.clockOf(clock)
-	switch t.plan.Policy.Judge(clock, time, now) {
-	case watermark.OnTime:
-		return event.Accepted
-	case watermark.Future:
-		return event.Future
-	case watermark.TooLate:
-		return event.TooLate
-	}
-	if t.plan.Layout.Reaches(time, t.plan.Policy.Watermark(clock)) {
-		return event.Late
-	}
-	if s != nil {
-		s.series.Miss(time)
-	}
-	return event.TooLate
 }

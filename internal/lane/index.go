@@ -38,13 +38,6 @@ func (k *entryKey) equals(key []byte) bool {
 	return string(k.short[:k.len]) == string(key)
 }
 
-func (k *entryKey) String() string {
-	if k.long != nil {
-		return *k.long
-	}
-	return string(k.short[:k.len])
-}
-
 func (x *index) find(hash uint32, key []byte) *entry {
 	if len(x.entries) == 0 {
 		return nil

@@ -45,12 +45,12 @@ func (t *Table) drain(sh *shard) {
 	}
 	for _, e := range likely[:len(q.events)] {
 		if e != nil {
-			sink += int64(e.hash) + e.expires + int64(e.series.Len())
+			sink += int64(e.hash) + e.Expires + int64(e.Series.Len())
 		}
 	}
 	for _, e := range likely[:len(q.events)] {
 		if e != nil {
-			sink += e.series.Prefetch()
+			sink += e.Series.Prefetch()
 		}
 	}
 	for i := range q.events {

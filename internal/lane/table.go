@@ -21,8 +21,6 @@ const shardBits = 6
 type Table struct {
 	plan *plan.Plan
 	seed maphash.Seed
-	// life is how long a key outlives its last write, or [window.Lifetime].
-	life window.Duration
 	// queues is set if an add can neither fail nor run a user's code, and so may be put off.
 	queues bool
 	// stream is the time of the clock that all keys share under that scope.
@@ -46,21 +44,14 @@ type shard struct {
 
 // entry is what is known of one key.
 type entry struct {
-	key    entryKey
-	hash   uint32
-	series tile.Series
-	clock  watermark.Clock
-	// expires is the last wall time at which the state counts.
-	expires int64
+	key  entryKey
+	hash uint32
+	plan.State
 }
 
 // NewTable returns an empty table.
 func NewTable(p *plan.Plan) *Table {
-	t := &Table{plan: p, seed: maphash.MakeSeed(), life: p.Layout.Reach()}
-	if t.life != window.Lifetime {
-		// An event that is delayed by the lag is still scored against its whole window.
-		t.life += window.Duration(p.Policy.Lag.Milliseconds())
-	}
+	t := &Table{plan: p, seed: maphash.MakeSeed()}
 	ahead := window.Duration(max(p.Policy.Lag, p.Policy.MaxFuture, time.Hour).Milliseconds())
 	t.queues = p.Layout.MostTiles(ahead) < tile.MaxTiles/2
 	for a := range p.Layout.Row().Len() {
@@ -79,12 +70,12 @@ func (t *Table) shardOf(key []byte) (*shard, uint32) {
 	return &t.shards[hash>>(64-shardBits)], uint32(hash)
 }
 
-// live returns the entry, or nil if there is none or it has expired.
-func (e *entry) live(now int64) *entry {
-	if e != nil && now <= e.expires {
-		return e
+// live returns the entry's state, or nil if there is none or it has expired.
+func (e *entry) live(now int64) *plan.State {
+	if e == nil {
+		return nil
 	}
-	return nil
+	return e.Live(now)
 }
 
 // Refuse counts an event that is not offered to [Table.Add].
@@ -108,7 +99,7 @@ func (t *Table) Stats() (counts event.Counts, keys int) {
 
 // Sweep frees the keys that have expired. It does nothing in shards where none can have.
 func (t *Table) Sweep(now int64) {
-	pause := int64(min(t.life/16, window.Minute))
+	pause := int64(min(t.plan.Life/16, window.Minute))
 	for i := range t.shards {
 		t.sweep(&t.shards[i], now, pause)
 	}
@@ -122,10 +113,10 @@ func (t *Table) sweep(sh *shard, now, pause int64) {
 	}
 	earliest := int64(math.MaxInt64)
 	sh.keys.removeIf(func(e *entry) bool {
-		if now <= e.expires {
-			earliest = min(earliest, e.expires)
+		if now <= e.Expires {
+			earliest = min(earliest, e.Expires)
 		}
-		return now > e.expires
+		return now > e.Expires
 	})
 	sh.sweepAt = max(earliest, now+pause)
 }

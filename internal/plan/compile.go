@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/sawtile/sawtile/aggregator"
@@ -23,7 +24,7 @@ type groupCompiler struct {
 }
 
 func compile(file string, g *spec.FeatureGroup, own []aggregator.Op, f *faults) (*Plan, error) {
-	p := &Plan{Name: g.Name, ByName: map[string]int{}}
+	p := &Plan{Common: Common{Name: g.Name}, ByName: map[string]int{}}
 	c := groupCompiler{newCompiler(f), p}
 	features := len(g.Derive)
 	for _, a := range g.Aggregations {
@@ -51,11 +52,16 @@ func compile(file string, g *spec.FeatureGroup, own []aggregator.Op, f *faults) 
 	}
 	for i, f := range windowed {
 		p.Features[i].Unbounded = row.Unbounded(f.Aggregation)
+		p.Identities = append(p.Identities, featureIdentity(row.Identity(f.Aggregation), f.Window))
 	}
 	var err error
 	p.Intake = c.Intake
-	p.Layout, err = tile.NewLayout(row, ladder, windowed)
-	return p, err
+	if p.Layout, err = tile.NewLayout(row, ladder, windowed); err != nil {
+		return nil, err
+	}
+	p.Life, p.Meanings = life(p.Layout.Reach(), p.Policy), p.meanings(g.Aggregations)
+	p.Meanings["kind"], p.Meanings["hops"] = "FeatureGroup", fmt.Sprint(ladder.Hops())
+	return p, nil
 }
 
 func (c groupCompiler) ladder(texts []string) window.Ladder {

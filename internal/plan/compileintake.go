@@ -186,16 +186,19 @@ func (c *compiler) filterAndSelect(where string, selected []spec.Expression) {
 
 // filterColumn returns the name of a column that holds an aggregation's filter, or "" after a fault.
 func (c *compiler) filterColumn(path, source string) string {
-	if c.filters[source] == "" {
-		program := c.expression(path, source, c.Named, expr.CompileFilter)
-		if program == nil {
-			return ""
-		}
-		c.filters[source] = "\x00" + source // no user's name has a control character
-		c.Columns = append(c.Columns, event.Field{Name: c.filters[source], Type: event.Bool})
+	if c.filters[source] != "" {
+		return c.filters[source]
+	}
+	program := c.expression(path, source, c.Named, expr.CompileFilter)
+	if program == nil {
+		return ""
+	}
+	name := "\x00" + canonical(source) // no user's name has a control character
+	if c.filters[source] = name; c.Columns.Index(name) < 0 {
+		c.Columns = append(c.Columns, event.Field{Name: name, Type: event.Bool})
 		c.computed = append(c.computed, computed{path, program})
 	}
-	return c.filters[source]
+	return name
 }
 
 // isBroken reports whether a column is missing through a fault that has been reported.

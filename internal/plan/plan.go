@@ -14,12 +14,23 @@ import (
 	"github.com/sawtile/sawtile/window"
 )
 
-// Plan is a compiled feature group. It never changes.
-type Plan struct {
+// Common is what feature groups and rollups both have.
+type Common struct {
 	Name string
 	Intake
 	Policy watermark.Policy
 	Scope  watermark.Scope
+	// Life is how long a key outlives its last write, or [window.Lifetime].
+	Life window.Duration
+	// Meanings holds, by name, what must not change while state is stored.
+	Meanings map[string]string
+	// Identities says what each aggregated feature answers, whatever its name and place.
+	Identities []string
+}
+
+// Plan is a compiled feature group. It never changes.
+type Plan struct {
+	Common
 	Layout *tile.Layout
 	// Features holds the layout's features and then the derived ones.
 	Features []Feature

@@ -1,0 +1,82 @@
+package plan
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/sawtile/sawtile/spec"
+)
+
+// The texts made here are stored, and compared with those of earlier releases.
+
+// meanings describes, by name, what tiles would be mixed up by if it changed: the keys, the
+// time, the filter, and every column that those or an aggregation depend on.
+func (in *Intake) meanings(aggregations []spec.Aggregation) map[string]string {
+	meanings := map[string]string{
+		"keys":  "[" + strings.Join(in.KeyColumns.Names(), ", ") + "]",
+		"time":  in.Columns[in.Time].Name,
+		"where": "absent",
+	}
+	used := append([]int{in.Time}, in.Keys...)
+	if in.where != nil {
+		meanings["where"] = canonical(in.where.String())
+		used = append(used, in.where.Columns()...)
+	}
+	for _, filter := range in.computed[len(in.Named)-len(in.Fields):] {
+		used = append(used, filter.program.Columns()...)
+	}
+	for _, a := range aggregations {
+		for _, name := range append([]string{a.Bucket}, a.Input...) {
+			used = append(used, in.Named.Index(name))
+		}
+	}
+	for ; len(used) > 0; used = used[1:] {
+		i := used[0]
+		if i < 0 || meanings["column "+in.Columns[i].Name] != "" {
+			continue
+		}
+		column := in.Columns[i]
+		meaning := column.Type.String()
+		if i >= len(in.Fields) {
+			program := in.computed[i-len(in.Fields)].program
+			meaning += " = " + canonical(program.String())
+			used = append(used, program.Columns()...)
+		} else if column.From != "" && column.From != column.Name {
+			meaning += " from " + column.From
+		}
+		meanings["column "+column.Name] = meaning
+	}
+	return meanings
+}
+
+var (
+	token = regexp.MustCompile(`//.*|` +
+		`[bB]?[rR][bB]?(?s:""".*?"""|'''.*?'''|"[^"]*"|'[^']*')|` +
+		`[bB]?(?s:"""(?:\\.|.)*?"""|'''(?:\\.|.)*?'''|"(?:\\.|[^"])*"|'(?:\\.|[^'])*')|` +
+		"`[^`]*`|" + `\w+|\S`)
+	plainString = regexp.MustCompile(`^'[^"'\\]*'$`)
+	word        = regexp.MustCompile(`^\w`)
+)
+
+// canonical drops an expression's comments and spacing and settles its quotes, so that
+// formatting it anew is no change.
+func canonical(source string) string {
+	var text strings.Builder
+	tokens := slices.DeleteFunc(token.FindAllString(source, -1), func(t string) bool { return strings.HasPrefix(t, "//") })
+	for i, t := range tokens {
+		if i > 0 && (t == "in" || tokens[i-1] == "in" || word.MatchString(t) && word.MatchString(tokens[i-1])) {
+			text.WriteByte(' ')
+		}
+		if plainString.MatchString(t) {
+			t = `"` + t[1:len(t)-1] + `"`
+		}
+		text.WriteString(t)
+	}
+	return text.String()
+}
+
+func featureIdentity(aggregation string, window fmt.Stringer) string {
+	return aggregation + " over " + window.String()
+}

@@ -1,0 +1,87 @@
+package plan
+
+import (
+	"math"
+
+	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/tile"
+	"github.com/sawtile/sawtile/watermark"
+	"github.com/sawtile/sawtile/window"
+)
+
+// State is what a live engine knows of one key in one lane.
+type State struct {
+	Series tile.Series
+	Clock  watermark.Clock
+	// Expires is the last wall time at which the state counts.
+	Expires int64
+}
+
+// NewState returns the state of a key that has no events.
+func (p *Plan) NewState() State { return State{Series: p.Layout.NewSeries(), Expires: math.MinInt64} }
+
+// Live returns the state, or nil if there is none or it has expired.
+func (s *State) Live(now int64) *State {
+	if s != nil && now <= s.Expires {
+		return s
+	}
+	return nil
+}
+
+// life returns how long a key outlives its last write. An event that is delayed by the lag is
+// still scored against its whole window.
+func life(reach window.Duration, policy watermark.Policy) window.Duration {
+	if reach == window.Lifetime {
+		return reach
+	}
+	return reach + window.Duration(policy.Lag.Milliseconds())
+}
+
+// Expiry returns the last wall time of a state that is written now.
+func (c *Common) Expiry(clock watermark.Clock, now int64) int64 {
+	if c.Life == window.Lifetime {
+		return math.MaxInt64
+	}
+	return max(now, clock.Time()) + int64(c.Life)
+}
+
+// ClockOf returns the clock that judges a key, of its own and its stream's.
+func (c *Common) ClockOf(own, stream watermark.Clock) watermark.Clock {
+	if c.Scope == watermark.PerKey {
+		return own
+	}
+	return stream
+}
+
+var outcomeOf = [...]event.Outcome{watermark.OnTime: event.Accepted, watermark.Late: event.Late,
+	watermark.TooLate: event.TooLate, watermark.Future: event.Future}
+
+// Judge returns the outcome for an event's time. s is the key's live state, or nil. missed says
+// that no window reaches the event, which the caller notes with [tile.Series.Miss].
+func (p *Plan) Judge(s *State, stream watermark.Clock, time, now int64) (outcome event.Outcome, missed bool) {
+	var clock watermark.Clock
+	if s != nil {
+		clock = s.Clock
+	}
+	clock = p.ClockOf(clock, stream)
+	outcome = outcomeOf[p.Policy.Judge(clock, time, now)]
+	if outcome == event.Late && !p.Layout.Reaches(time, p.Policy.Watermark(clock)) {
+		return event.TooLate, s != nil
+	}
+	return outcome, false
+}
+
+// Take aggregates an event that has been judged. A state that has expired starts anew.
+func (p *Plan) Take(s *State, stream watermark.Clock, time int64, row event.Row, now int64) error {
+	if now > s.Expires {
+		*s = p.NewState()
+	}
+	clock := p.ClockOf(s.Clock, stream)
+	clock.Advance(time)
+	if err := s.Series.Add(time, row, min(p.Policy.Watermark(clock), now)); err != nil {
+		return err
+	}
+	s.Clock.Advance(time)
+	s.Expires = p.Expiry(s.Clock, now)
+	return nil
+}
