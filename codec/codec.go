@@ -82,16 +82,16 @@ func (c *Codec) Append(dst []byte, tiles ...tile.Tile) []byte {
 	return frame.End(frame.AppendArray(frame.Begin(dst, c.fingerprint), tiles, appendTile), start)
 }
 
-// AppendSome is [Codec.Append] for as many of the first tiles as it takes to reach size bytes.
-// It returns the tiles that are left, and whether the size was reached.
+// AppendSome is [Codec.Append] for as many of the first tiles as it takes to reach size bytes,
+// and one at least. It returns the tiles that are left, and whether the size was reached.
 func (c *Codec) AppendSome(dst []byte, tiles []tile.Tile, size int) (_ []byte, rest []tile.Tile, full bool) {
 	start := len(dst)
 	dst = frame.Begin(dst, c.fingerprint)
 	// The count is not known yet, so each tile is a block of its own.
-	for ; len(tiles) > 0 && len(dst)-start < size; tiles = tiles[1:] {
+	for ; len(tiles) > 0 && !full; tiles = tiles[1:] {
 		dst = appendTile(frame.AppendLong(dst, 1), tiles[0])
+		full = len(dst)-start >= size
 	}
-	full = len(dst)-start >= size
 	return frame.End(append(dst, 0), start), tiles, full
 }
 

@@ -102,6 +102,12 @@ func (s *Series) coarsen() (kept int) {
 		if level == 0 {
 			break
 		}
+		if i > 0 && s.header(0).level() == lifetimeLevel {
+			// A lifetime tile that was cut for shorter windows may end inside the longer hop.
+			for level > 0 && l.hops[level].Floor(h.latest()) <= s.header(0).latest() {
+				level--
+			}
+		}
 		next := i + 1
 		if level > h.level() && next < total && s.header(next).latest()-h.latest() < int64(l.hops[level]) {
 			for _, end := l.span(newHeader(h.latest(), level)); next < total && s.header(next).latest() < end; {

@@ -17,7 +17,8 @@ type Reading struct {
 	Values []event.Value
 	// Exact is set if the answers cover just the events in their windows. It is not when a tile
 	// that was merged holds an event past the upper edge, or when events near an edge have been
-	// coarsened or have expired.
+	// coarsened or have expired. A lifetime window has no lower edge, so it is for the caller to
+	// say that one lacks events which expired under an earlier layout: see [Progress].
 	Exact bool
 	// Latest is the time of the latest event, or [math.MinInt64] if there is none.
 	Latest int64

@@ -90,7 +90,9 @@ func (s *Series) Resume(p Progress) {
 
 // Merge adds a tile's events to the series, which keeps nothing of its state. The state must be
 // of the layout's row, but the tile may have been cut for other windows on the same ladder.
-// Merging saved tiles into a new series restores it, fastest if they come oldest first.
+// Merging saved tiles into a new series restores it, fastest if they come oldest first. Tiles
+// cut for other windows may be joined or dropped on the way in, which [Series.Removed] does not
+// report: replace all that is stored at the next save.
 func (s *Series) Merge(t Tile) error {
 	l := s.layout
 	level, err := l.levelOf(t)

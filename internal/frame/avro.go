@@ -81,7 +81,9 @@ func (r *Reader) Array(item func()) {
 	for n := r.Long(); n != 0; n = r.Long() {
 		r.Require(0 < n && n <= int64(len(r.Rest)))
 		for ; n > 0 && r.Err == nil; n-- {
+			before := len(r.Rest)
 			item()
+			r.Require(len(r.Rest) < before)
 		}
 	}
 }
