@@ -159,12 +159,13 @@ func (s *Series) blurs(first int, edge int64, hop window.Duration) bool {
 	return start < edge
 }
 
-// Latest returns the time of the latest event, or [math.MinInt64] if there is none.
+// Latest returns the time of the latest event in a tile. Without tiles it is that of the latest
+// which has expired or was left out, or [math.MinInt64].
 func (s *Series) Latest() int64 {
 	if s.tiles.Len() == 0 {
 		return s.missing
 	}
-	return max(s.missing, s.newest.latest())
+	return s.newest.latest()
 }
 
 // upTo returns how many tiles start before the edge, or all if ahead is set, and whether those

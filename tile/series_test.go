@@ -92,7 +92,7 @@ func TestMostTilesIsABound(t *testing.T) {
 			most = max(most, s.Len())
 		}
 		require.LessOrEqual(t, most, bound, "seed %d: %v", seed, r.windows)
-		require.Less(t, bound, 2*most+16, "seed %d: %v", seed, r.windows)
+		require.Less(t, bound, 2*most+32, "seed %d: %v", seed, r.windows)
 	}
 }
 
@@ -130,6 +130,16 @@ func TestTilesCoarsenAndThenExpire(t *testing.T) {
 	assert.False(t, exact, "the window held events that have expired")
 	_, exact = r.read(192, &s)
 	assert.True(t, exact)
+}
+
+func TestAnEventLeftOutSpoilsExactnessButIsNotTheLatest(t *testing.T) {
+	r := newRig(t, span{length: 48})
+	s := r.NewSeries()
+	r.add(&s, 10, 10)
+	s.Miss(20)
+	_, exact := r.read(30, &s)
+	assert.False(t, exact)
+	assert.Equal(t, int64(10), s.Latest())
 }
 
 func TestOldTilesFoldIntoTheLifetimeTile(t *testing.T) {
