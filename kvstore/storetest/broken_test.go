@@ -89,16 +89,20 @@ func newMeeting() *meeting {
 	return m
 }
 
-func (m *meeting) attend() {
-	if m.visitors.Add(1) <= 2 {
-		m.met.Done()
-		m.met.Wait()
+// attend reports whether the caller was one of the two.
+func (m *meeting) attend() bool {
+	if m.visitors.Add(1) > 2 {
+		return false
 	}
+	m.met.Done()
+	m.met.Wait()
+	return true
 }
 
-// checkThenWrite lets two writers pass the guards of one row before either writes.
+// checkThenWrite lets two writers pass the guards of one row before either writes. Neither
+// goes on until both have written, or its next write could hide the damage.
 func checkThenWrite(key string, write func(m *memory, change mutation, before kvstore.Row) error) broken {
-	race := newMeeting()
+	checked, written := newMeeting(), newMeeting()
 	return broken{applyOne: func(m *memory, change mutation) error {
 		if change.Key != key {
 			return apply(m, change)
@@ -107,7 +111,9 @@ func checkThenWrite(key string, write func(m *memory, change mutation, before kv
 		if err := apply(m, mutation{Key: key, Guards: change.Guards}); err != nil {
 			return err
 		}
-		race.attend()
+		if checked.attend() {
+			defer written.attend()
+		}
 		change.Guards = nil
 		return write(m, change, before)
 	}}
@@ -115,24 +121,29 @@ func checkThenWrite(key string, write func(m *memory, change mutation, before kv
 
 // tornWrites holds a write half done until a reader has seen it.
 func tornWrites() broken {
-	var torn atomic.Bool
-	var writes atomic.Int32
-	var writing sync.Mutex
+	var torn bool
+	var writes int
+	// With tearing held, a reader knows whether what it read was torn.
+	var writing, tearing sync.Mutex
 	seen := make(chan struct{})
 	markSeen := sync.OnceFunc(func() { close(seen) })
 	return broken{
 		applyOne: func(m *memory, change mutation) error {
 			writing.Lock()
 			defer writing.Unlock()
-			if writes.Add(1) == 3 {
+			if writes++; writes == 3 {
+				tearing.Lock()
 				_ = apply(m, mutation{Key: change.Key, Puts: change.Puts[:1], TTL: change.TTL})
-				torn.Store(true)
+				torn = true
+				tearing.Unlock()
 				<-seen
 			}
 			return apply(m, change)
 		},
 		readOne: func(m *memory, key string) kvstore.Row {
-			if torn.Load() {
+			tearing.Lock()
+			defer tearing.Unlock()
+			if torn {
 				defer markSeen()
 			}
 			return read(m, key)
