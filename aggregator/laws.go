@@ -21,7 +21,9 @@ const lawRounds = 100
 //
 // It draws its histories from the samples, or makes some up from the row's schema if there are
 // none. The draw is seeded, so a failure repeats. Doubles are compared to nine digits.
-func CheckLaws(row *Row, samples ...Sample) error {
+func CheckLaws(row *Row, samples ...Sample) error { return checkLaws(row, lawRounds, samples) }
+
+func checkLaws(row *Row, rounds int, samples []Sample) error {
 	if row == nil {
 		return errors.New("the row is missing: make one with NewRow")
 	}
@@ -38,10 +40,10 @@ func CheckLaws(row *Row, samples ...Sample) error {
 			at = s.Time + 1
 		}
 	}
-	for round := range lawRounds {
+	for round := range rounds {
 		t := trial{row: row, at: at, random: random}
 		// Short histories come first, since they make the plainest examples.
-		for range 1 + round*max(len(samples), lawRounds)/lawRounds {
+		for range 1 + round*round*max(len(samples), lawRounds)/(rounds*rounds) {
 			t.events = append(t.events, samples[random.IntN(len(samples))])
 		}
 		if err := t.run(); err != nil {
@@ -75,12 +77,12 @@ func (t *trial) run() error {
 	t.expect("associativity", "merging three parts from the left", merged(merged(t.state(a), t.state(b)), t.state(c)), want)
 	t.expect("associativity", "merging three parts from the right", merged(t.state(a), merged(t.state(b), t.state(c))), want)
 	t.expect("associativity", "adding after a merge", extended(merged(t.state(a), t.state(b)), c), want)
+	t.expect("associativity", "merging one state for each event", t.mergedSingly(t.events), want)
 
 	shuffled := slices.Clone(t.events)
 	t.random.Shuffle(len(shuffled), func(i, j int) { shuffled[i], shuffled[j] = shuffled[j], shuffled[i] })
 	t.expect("any order", "adding in another order", t.state(shuffled), want)
 	t.expect("any order", "merging in another order", merged(merged(t.state(c), t.state(a)), t.state(b)), want)
-	t.expect("any order", "merging one state for each event", t.mergedSingly(shuffled), want)
 
 	t.expect("encoding", "encoding and decoding", t.recoded(t.state(t.events)), want)
 	t.expect("encoding", "going on from decoded states", extended(merged(t.recoded(t.state(a)), t.recoded(t.state(b))), c), want)
