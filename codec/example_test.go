@@ -1,0 +1,48 @@
+package codec_test
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/sawtile/sawtile/aggregator"
+	"github.com/sawtile/sawtile/codec"
+	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/tile"
+	"github.com/sawtile/sawtile/window"
+)
+
+func layoutOf(specs ...aggregator.Spec) *tile.Layout {
+	row, _ := aggregator.NewRow(event.Schema{{Name: "cents", Type: event.Int}}, specs)
+	hour, _ := window.Ladder{}.Window(window.Hour, 0)
+	var features []tile.Feature
+	for i := range specs {
+		features = append(features, tile.Feature{Aggregation: i, Window: hour})
+	}
+	layout, _ := tile.NewLayout(row, window.Ladder{}, features)
+	return layout
+}
+
+func Example() {
+	sum, greatest := aggregator.Spec{Op: "sum", Inputs: []string{"cents"}}, aggregator.Spec{Op: "max", Inputs: []string{"cents"}}
+	layout := layoutOf(sum)
+	series := layout.NewSeries()
+	_ = series.Add(1000, event.Row{event.IntValue(250)}, 1000)
+	writer, _ := codec.New(layout)
+	stored := writer.Append(nil, slices.Collect(series.Tiles())...)
+
+	// A later definition has one more aggregation, which starts empty.
+	later := layoutOf(greatest, sum)
+	reader, _ := codec.New(later)
+	reader, _ = reader.ForWriter(writer.Schema())
+	restored := later.NewSeries()
+	fmt.Println(reader.Decode(stored[:len(stored)-1], &restored))
+	fmt.Println(reader.Decode(stored, &restored))
+
+	var reading tile.Reading
+	_ = later.Read(&reading, 2000, &restored)
+	fmt.Println(event.ListValue(reading.Values))
+	// Output:
+	// the stored bytes are damaged: the checksum does not match
+	// <nil>
+	// [null,250]
+}

@@ -1,0 +1,221 @@
+package sawtile_test
+
+import (
+	"database/sql"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/sawtile/sawtile"
+	"github.com/sawtile/sawtile/event"
+)
+
+// cardFields is the start of a definition, to which each test adds the rest.
+const cardFields = `
+name: cards
+source: {fields: {card: string, ts: timestamp, cents: int}}
+keys: [card]
+time: ts
+`
+
+const sumOfCents = "aggregations: [{op: count, windows: [1h]}, {op: sum, input: cents, windows: [1h]}]\n"
+
+type charge struct {
+	Card  string
+	TS    time.Time
+	Cents int64
+}
+
+var midday = time.Date(2025, 3, 10, 12, 0, 0, 0, time.UTC)
+
+func atMidday() sawtile.Options { return sawtile.Options{Clock: func() time.Time { return midday }} }
+
+type cards struct {
+	t      *testing.T
+	group  *sawtile.Group
+	engine *sawtile.Engine
+	writer *sawtile.Writer[charge]
+}
+
+func openCards(t *testing.T, rest string, options sawtile.Options) cards {
+	group, err := sawtile.ParseGroup([]byte(cardFields + rest))
+	require.NoError(t, err)
+	engine, err := sawtile.Open(t.Context(), group, options)
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, engine.Close(t.Context())) })
+	writer, err := sawtile.Bind[charge](engine)
+	require.NoError(t, err)
+	return cards{t, group, engine, writer}
+}
+
+func (c cards) add(charges ...charge) {
+	outcomes, err := c.writer.AddBatch(c.t.Context(), charges, nil)
+	require.NoError(c.t, err)
+	for _, outcome := range outcomes {
+		require.True(c.t, outcome.Taken(), outcome)
+	}
+}
+
+func (c cards) get(card string) *sawtile.Features {
+	features, err := c.engine.Get(c.t.Context(), sawtile.Query{Key: sawtile.Key(card)})
+	require.NoError(c.t, err)
+	return features
+}
+
+func valuesOf(features *sawtile.Features) string { return event.ListValue(features.Values()).String() }
+
+func bindAndAdd[T any](c cards, value T, accessors ...event.Accessor[T]) {
+	writer, err := sawtile.Bind(c.engine, accessors...)
+	require.NoError(c.t, err)
+	outcome, err := writer.Add(c.t.Context(), value)
+	require.NoError(c.t, err)
+	assert.Equal(c.t, event.Accepted, outcome, "%T", value)
+}
+
+func TestEveryFormOfEventReachesTheSameKey(t *testing.T) {
+	type tagged struct {
+		Number string        `sawtile:"card"`
+		When   *time.Time    `json:"ts,omitempty"`
+		Cents  sql.NullInt64 `json:"-"`
+	}
+	c := openCards(t, sumOfCents, atMidday())
+	bindAndAdd(c, charge{"c", midday, 1})
+	bindAndAdd(c, &charge{"c", midday, 20})
+	bindAndAdd(c, tagged{"c", &midday, sql.NullInt64{Int64: 300, Valid: true}})
+	bindAndAdd(c, tagged{"c", &midday, sql.NullInt64{Int64: 9}})
+	bindAndAdd(c, map[string]any{"card": "c", "ts": "2025-03-10T13:00:00+01:00", "cents": 4000.0})
+	bindAndAdd(c, event.Row{event.StringValue("c"), event.TimeValue(midday), event.IntValue(50_000)})
+	bindAndAdd(c, int32(600_000),
+		event.Access("card", func(int32) string { return "c" }),
+		event.Access("ts", func(int32) time.Time { return midday }),
+		event.Access("cents", func(n int32) int32 { return n }))
+	assert.Equal(t, "[7,654321]", valuesOf(c.get("c")))
+}
+
+func TestBindNamesEveryFieldThatItCannotSupply(t *testing.T) {
+	_, err := sawtile.Bind[struct {
+		Card  string
+		Cents []string
+	}](openCards(t, sumOfCents, atMidday()).engine)
+	assert.ErrorContains(t, err, `field "ts"`)
+	assert.ErrorContains(t, err, `field "cents"`)
+	_, err = sawtile.Bind[charge](nil)
+	assert.ErrorContains(t, err, "the engine is missing")
+}
+
+func TestEachOutcomeIsCountedAndEachRejectionReported(t *testing.T) {
+	var c cards
+	var rejections []sawtile.Rejection
+	options := atMidday()
+	options.OnReject = func(r sawtile.Rejection) {
+		c.get("c") // no lock is held
+		rejections = append(rejections, r)
+	}
+	c = openCards(t, sumOfCents+"where: cents > 0", options)
+	charges := []charge{
+		{"", time.Time{}, 0}, {"", midday, 0}, {"", midday.Add(2 * time.Hour), 1}, {"c", midday.Add(time.Hour + time.Millisecond), 1},
+		{"c", midday, 10}, {"c", midday.Add(-time.Hour), 20}, {"c", midday.Add(-time.Hour - time.Millisecond), 1},
+	}
+	outcomes, err := c.writer.AddBatch(t.Context(), charges, nil)
+	assert.ErrorContains(t, err, `event 0: field "ts"`)
+	assert.Equal(t, "[invalid filtered no_key future accepted late too_late]", fmt.Sprint(outcomes))
+	assert.Equal(t, "1 accepted, 1 late, 1 too_late, 1 future, 1 no_key, 1 filtered, 1 invalid", c.engine.Stats().Outcomes.String())
+	assert.Equal(t, "[2,30]", valuesOf(c.get("c")))
+
+	require.Len(t, rejections, 5)
+	for i, reason := range []string{"the time is missing", "cents > 0", `field "card"`, "max_future", "behind the watermark"} {
+		position := []int{0, 1, 2, 3, 6}[i]
+		assert.Equal(t, charges[position], rejections[i].Event)
+		assert.Equal(t, outcomes[position], rejections[i].Outcome)
+		assert.ErrorContains(t, rejections[i].Reason, reason)
+	}
+}
+
+func TestAnExpressionThatFailsLeavesTheKeyUntouched(t *testing.T) {
+	for place, rest := range map[string]string{
+		"where":           sumOfCents + "where: 100 / cents > 0",
+		"select share":    sumOfCents + "select: {share: 100 / cents}",
+		"aggregations[1]": "aggregations: [{op: count}, {op: sum, input: cents, where: 100 / cents > 0}]",
+	} {
+		c := openCards(t, rest, atMidday())
+		c.add(charge{"c", midday.Add(-time.Minute), 5})
+		outcome, err := c.writer.Add(t.Context(), charge{"c", midday, 0})
+		assert.Equal(t, event.Invalid, outcome)
+		assert.ErrorContains(t, err, place)
+		assert.ErrorContains(t, err, "100 / cents")
+		assert.Equal(t, "[1,5]", valuesOf(c.get("c")))
+		outcome, _ = c.writer.Add(t.Context(), charge{"c", midday.Add(-time.Second), 5})
+		assert.Equal(t, event.Accepted, outcome, "the clock has not moved")
+	}
+}
+
+func TestAValueOfTheWrongTypeIsInvalid(t *testing.T) {
+	c := openCards(t, sumOfCents, atMidday())
+	writer, err := sawtile.Bind[map[string]any](c.engine)
+	require.NoError(t, err)
+	outcome, err := writer.Add(t.Context(), map[string]any{"card": "c", "ts": midday, "cents": 1.5})
+	assert.Equal(t, event.Invalid, outcome)
+	var wrong *event.FieldError
+	require.ErrorAs(t, err, &wrong)
+	assert.Equal(t, "cents", wrong.Field)
+	assert.Zero(t, c.engine.Stats().Keys)
+}
+
+func TestAKeyHasALimit(t *testing.T) {
+	c := openCards(t, sumOfCents, atMidday())
+	longest := strings.Repeat("x", 8192)
+	c.add(charge{longest, midday, 1})
+	assert.Equal(t, "[1,1]", valuesOf(c.get(longest)))
+	outcome, err := c.writer.Add(t.Context(), charge{longest + "x", midday, 1})
+	assert.Equal(t, event.Invalid, outcome)
+	assert.ErrorContains(t, err, "limit of 8192 bytes")
+}
+
+func TestSimultaneousCallsOfGetThenAddSeeEachOther(t *testing.T) {
+	c := openCards(t, sumOfCents, atMidday())
+	for round := range 200 {
+		seen, start := make([]int64, 4), make(chan struct{})
+		var callers sync.WaitGroup
+		for i := range seen {
+			callers.Go(func() {
+				var features sawtile.Features
+				<-start
+				_, err := c.writer.GetThenAdd(t.Context(), charge{fmt.Sprint(round), midday, 1}, &features)
+				assert.NoError(t, err)
+				seen[i], _ = features.Int("count_1h")
+				assert.Equal(t, seen[i] == 0, features.Exact())
+			})
+		}
+		close(start)
+		callers.Wait()
+		slices.Sort(seen)
+		require.Equal(t, []int64{0, 1, 2, 3}, seen)
+	}
+}
+
+func TestGetThenAddScoresEveryEventButAnInvalidOne(t *testing.T) {
+	c := openCards(t, sumOfCents+"where: cents > 0\nselect: {twice: cents * 2}\nrequest: [twice]\nderive: {asked: twice}", atMidday())
+	var features sawtile.Features
+	for _, step := range []struct {
+		charge
+		outcome event.Outcome
+		want    string
+	}{
+		{charge{"c", midday, 5}, event.Accepted, "[0,null,10]"},
+		{charge{"c", midday.Add(-time.Minute), 7}, event.Late, "[1,5,14]"},
+		{charge{"c", midday, -1}, event.Filtered, "[2,12,-2]"},
+		{charge{"c", time.Time{}, 1}, event.Invalid, "[null,null,null]"},
+		{charge{"", midday, 3}, event.NoKey, "[0,null,6]"},
+	} {
+		outcome, err := c.writer.GetThenAdd(t.Context(), step.charge, &features)
+		assert.Equal(t, step.outcome, outcome)
+		assert.Equal(t, outcome == event.Invalid, err != nil)
+		assert.Equal(t, step.want, valuesOf(&features))
+	}
+}
