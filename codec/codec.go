@@ -44,8 +44,14 @@ type scratch struct {
 const tileFields = `{"name":"start","type":"long"},{"name":"length","type":"long"},` +
 	`{"name":"latest","type":"long"},{"name":"complete","type":"boolean"}`
 
+// Layout is a [*tile.Layout] or a [*tile.RollupLayout].
+type Layout interface{ Row() *aggregator.Row }
+
+// Series takes decoded tiles. It is a [*tile.Series] or a [*tile.Track].
+type Series interface{ Merge(tile.Tile) error }
+
 // New returns the codec for a layout.
-func New(layout *tile.Layout) (*Codec, error) {
+func New(layout Layout) (*Codec, error) {
 	row := layout.Row()
 	c := &Codec{row: row, scratch: &sync.Pool{New: func() any { return &scratch{state: row.NewState()} }}}
 	fields := []string{tileFields}
@@ -107,7 +113,7 @@ func appendTile(dst []byte, t tile.Tile) []byte {
 
 // Decode merges the tiles of one frame into a series of the codec's layout, which keeps none of
 // src. A frame that fails its checksum changes nothing; after any other error throw the series away.
-func (c *Codec) Decode(src []byte, into *tile.Series) error {
+func (c *Codec) Decode(src []byte, into Series) error {
 	fingerprint, value, err := frame.Open(src)
 	if err != nil {
 		return err

@@ -64,6 +64,9 @@ type Watermark struct {
 	Late string
 	// MaxFuture is how far ahead of the wall clock an event may be. The default is 1h.
 	MaxFuture string
+	// Idle is for a rollup: the silence on the wall clock after which a key's open windows are
+	// emitted. The default is the window's length plus Lag.
+	Idle string
 }
 
 // Aggregation gives one feature for each of its windows.

@@ -17,27 +17,41 @@ func Compile(group *spec.FeatureGroup, own []aggregator.Op) (*Plan, error) {
 	return compile("", group, own, &faults{})
 }
 
-// groupCompiler adds what only a feature group has.
+// groupCompiler adds the features.
 type groupCompiler struct {
 	*compiler
 	plan *Plan
 }
 
+func newGroupCompiler(name string, f *faults) groupCompiler {
+	return groupCompiler{newCompiler(f), &Plan{Name: name, ByName: map[string]int{}}}
+}
+
+// intake compiles as far as the key and time. It returns false if the definition is too large to go on.
+func (c groupCompiler) intake(source *spec.Source, where string, selected []spec.Expression, keys []string, time string, features int) bool {
+	if !c.withinLimit("source.fields", "columns", len(source.Fields)+len(selected), MaxColumns) ||
+		!c.withinLimit("aggregations", "features", features, MaxFeatures) {
+		return false
+	}
+	c.checkName("name", c.plan.Name)
+	c.source(source)
+	c.filterAndSelect(where, selected)
+	c.keysAndTime(keys, time)
+	return true
+}
+
 func compile(file string, g *spec.FeatureGroup, own []aggregator.Op, f *faults) (*Plan, error) {
-	p := &Plan{Common: Common{Name: g.Name}, ByName: map[string]int{}}
-	c := groupCompiler{newCompiler(f), p}
-	features := len(g.Derive)
+	c := newGroupCompiler(g.Name, f)
+	p, features := c.plan, len(g.Derive)
 	for _, a := range g.Aggregations {
 		features += max(len(a.Windows), 1)
 	}
-	if !c.withinLimit("source.fields", "columns", len(g.Source.Fields)+len(g.Select), MaxColumns) ||
-		!c.withinLimit("aggregations", "features", features, MaxFeatures) {
+	if !c.intake(&g.Source, g.Where, g.Select, g.Keys, g.Time, features) {
 		return nil, c.err(file)
 	}
-	c.checkName("name", g.Name)
-	c.source(&g.Source)
-	c.filterAndSelect(g.Where, g.Select)
-	c.keysAndTime(g.Keys, g.Time)
+	if g.Watermark.Idle != "" {
+		c.add("watermark.idle", "idle is for a rollup")
+	}
 	p.Request, p.RequestColumns = c.columns("request", g.Request)
 	p.Policy, p.Scope = c.watermark(&g.Watermark)
 	ladder := c.ladder(g.Hops)
@@ -52,7 +66,7 @@ func compile(file string, g *spec.FeatureGroup, own []aggregator.Op, f *faults) 
 	}
 	for i, f := range windowed {
 		p.Features[i].Unbounded = row.Unbounded(f.Aggregation)
-		p.Identities = append(p.Identities, featureIdentity(row.Identity(f.Aggregation), f.Window))
+		p.Identities = append(p.Identities, row.Identity(f.Aggregation)+" over "+f.Window.String())
 	}
 	var err error
 	p.Intake = c.Intake

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -75,8 +74,4 @@ func canonical(source string) string {
 		text.WriteString(t)
 	}
 	return text.String()
-}
-
-func featureIdentity(aggregation string, window fmt.Stringer) string {
-	return aggregation + " over " + window.String()
 }

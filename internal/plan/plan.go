@@ -14,8 +14,8 @@ import (
 	"github.com/sawtile/sawtile/window"
 )
 
-// Common is what feature groups and rollups both have.
-type Common struct {
+// Plan is a compiled feature group or rollup. It never changes.
+type Plan struct {
 	Name string
 	Intake
 	Policy watermark.Policy
@@ -26,13 +26,12 @@ type Common struct {
 	Meanings map[string]string
 	// Identities says what each aggregated feature answers, whatever its name and place.
 	Identities []string
-}
-
-// Plan is a compiled feature group. It never changes.
-type Plan struct {
-	Common
+	// A feature group has a Layout, and a rollup has Rollup and WindowNames.
 	Layout *tile.Layout
-	// Features holds the layout's features and then the derived ones.
+	Rollup *tile.RollupLayout
+	// WindowNames holds the length of each cadence's windows, as it was written.
+	WindowNames []string
+	// Features holds the aggregated features and then the derived ones.
 	Features []Feature
 	ByName   map[string]int
 	// Request holds positions in Columns, and RequestColumns the columns there.
@@ -112,6 +111,13 @@ type Answer struct {
 	Request event.Row
 
 	scope event.Row
+}
+
+// MarkPartial notes that an aggregated feature is partial.
+func (a *Answer) MarkPartial(feature int) {
+	if i, found := slices.BinarySearch(a.Partial, feature); !found {
+		a.Partial = slices.Insert(a.Partial, i, feature)
+	}
 }
 
 // TakeRequest fills the answer's request from the columns of an event.

@@ -38,16 +38,16 @@ func life(reach window.Duration, policy watermark.Policy) window.Duration {
 }
 
 // Expiry returns the last wall time of a state that is written now.
-func (c *Common) Expiry(clock watermark.Clock, now int64) int64 {
-	if c.Life == window.Lifetime {
+func (p *Plan) Expiry(clock watermark.Clock, now int64) int64 {
+	if p.Life == window.Lifetime {
 		return math.MaxInt64
 	}
-	return max(now, clock.Time()) + int64(c.Life)
+	return max(now, clock.Time()) + int64(p.Life)
 }
 
 // ClockOf returns the clock that judges a key, of its own and its stream's.
-func (c *Common) ClockOf(own, stream watermark.Clock) watermark.Clock {
-	if c.Scope == watermark.PerKey {
+func (p *Plan) ClockOf(own, stream watermark.Clock) watermark.Clock {
+	if p.Scope == watermark.PerKey {
 		return own
 	}
 	return stream

@@ -9,15 +9,36 @@ import (
 
 // Parse compiles a feature group from YAML. file is only for messages.
 func Parse(file string, text []byte, own []aggregator.Op) (*Plan, error) {
-	w := &walker{faults: &faults{lines: map[string]int{}, commented: map[string]bool{}}}
 	var group spec.FeatureGroup
-	if root := w.document(text); root != nil && w.isKind(root, "FeatureGroup") {
-		w.visit(root, root.Line, "", w.featureGroup(&group))
-		if !w.exhausted() {
-			return compile(file, &group, own, w.faults)
-		}
+	w := newWalker()
+	if !w.read(text, "FeatureGroup", w.featureGroup(&group)) {
+		return nil, w.err(file)
 	}
-	return nil, w.err(file)
+	return compile(file, &group, own, w.faults)
+}
+
+// ParseRollup is [Parse] for a rollup.
+func ParseRollup(file string, text []byte, own []aggregator.Op) (*Plan, error) {
+	var rollup spec.Rollup
+	w := newWalker()
+	if !w.read(text, "Rollup", w.rollup(&rollup)) {
+		return nil, w.err(file)
+	}
+	return compileRollup(file, &rollup, own, w.faults)
+}
+
+func newWalker() *walker {
+	return &walker{faults: &faults{lines: map[string]int{}, commented: map[string]bool{}}}
+}
+
+// read reads a document of one kind, and reports whether it got far enough to compile it.
+func (w *walker) read(text []byte, kind string, into reader) bool {
+	root := w.document(text)
+	if root == nil || !w.isKind(root, kind) {
+		return false
+	}
+	w.visit(root, root.Line, "", into)
+	return !w.exhausted()
 }
 
 // isKind checks the kind first, since the keys of another kind would all be faults.
@@ -27,13 +48,16 @@ func (w *walker) isKind(root *yaml.Node, want string) bool {
 		w.mismatch(root, "", "a mapping with name, source, keys, time and aggregations")
 		return false
 	}
+	kind := &yaml.Node{Value: "FeatureGroup", Line: root.Line}
 	for i := 0; i < len(root.Content); i += 2 {
-		if kind := resolve(root.Content[i+1]); root.Content[i].Value == "kind" && kind.Value != want {
-			w.addAt(kind.Line, "kind", "got %.80q, want %s", kind.Value, want)
-			return false
+		if root.Content[i].Value == "kind" {
+			kind = resolve(root.Content[i+1])
 		}
 	}
-	return true
+	if kind.Value != want {
+		w.addAt(kind.Line, "kind", "got %.80q, want %s", kind.Value, want)
+	}
+	return kind.Value == want
 }
 
 func (w *walker) featureGroup(g *spec.FeatureGroup) reader {
@@ -50,6 +74,25 @@ func (w *walker) featureGroup(g *spec.FeatureGroup) reader {
 		key{"aggregations", list(w, &g.Aggregations, w.aggregation)},
 		key{"request", w.texts(&g.Request)},
 		key{"derive", w.expressions(&g.Derive)},
+	)
+}
+
+func (w *walker) rollup(r *spec.Rollup) reader {
+	return w.object(
+		key{"name", w.setting(&r.Name)},
+		key{"kind", w.setting(new(string))},
+		key{"source", w.source(&r.Source)},
+		key{"where", w.expression(&r.Where)},
+		key{"select", w.expressions(&r.Select)},
+		key{"keys", w.texts(&r.Keys)},
+		key{"time", w.setting(&r.Time)},
+		key{"every", w.texts(&r.Every)},
+		key{"size", w.setting(&r.Size)},
+		key{"timezone", w.setting(&r.Timezone)},
+		key{"watermark", w.object(append(w.watermark(&r.Watermark), key{"idle", w.setting(&r.Watermark.Idle)})...)},
+		key{"keep", w.setting(&r.Keep)},
+		key{"aggregations", list(w, &r.Aggregations, w.aggregation)},
+		key{"derive", w.expressions(&r.Derive)},
 	)
 }
 

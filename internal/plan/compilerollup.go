@@ -1,0 +1,112 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/sawtile/sawtile/aggregator"
+	"github.com/sawtile/sawtile/spec"
+	"github.com/sawtile/sawtile/tile"
+	"github.com/sawtile/sawtile/window"
+)
+
+const maxCadences = 32
+
+// WindowColumns are the columns of a rollup's row between its keys and its features.
+var WindowColumns = []string{"window", "start", "end", "revision"}
+
+// CompileRollup compiles a rollup. Its error is a [*spec.Error].
+func CompileRollup(rollup *spec.Rollup, own []aggregator.Op) (*Plan, error) {
+	return compileRollup("", rollup, own, &faults{})
+}
+
+func compileRollup(file string, r *spec.Rollup, own []aggregator.Op, f *faults) (*Plan, error) {
+	c := newGroupCompiler(r.Name, f)
+	p := c.plan
+	if !c.intake(&r.Source, r.Where, r.Select, r.Keys, r.Time, len(r.Aggregations)+len(r.Derive)) {
+		return nil, c.err(file)
+	}
+	p.Policy, p.Scope = c.watermark(&r.Watermark)
+	cadences := c.cadences(r)
+	keep := c.duration("keep", r.Keep, 7*window.Day)
+	row, types := c.aggregations(r.Aggregations, own)
+	for i := range r.Aggregations {
+		a, path := &r.Aggregations[i], item("aggregations", i)
+		if a.Name != "" {
+			c.checkName(member(path, "name"), a.Name)
+		}
+		if a.Windows != nil {
+			c.add(member(path, "windows"), "a rollup's aggregation has no windows; they come from every and size")
+		}
+		if a.Offset != "" {
+			c.add(member(path, "offset"), "a rollup's aggregation has no offset")
+		}
+		c.feature(path, Feature{Name: featureName(a), Type: types[i]})
+	}
+	c.derive(r.Derive)
+	for _, name := range WindowColumns {
+		if _, isFeature := p.ByName[name]; isFeature || c.KeyColumns.Index(name) >= 0 {
+			c.add("keys", "every row of a rollup has a column %q; give the key or feature another name", name)
+		}
+	}
+	if err := c.err(file); err != nil {
+		return nil, err
+	}
+	var sizes []window.Duration
+	for i, cadence := range cadences {
+		every, _ := window.ParseDuration(r.Every[i])
+		sizes = append(sizes, every, cadence.Period.Size())
+	}
+	for i := range r.Aggregations {
+		p.Features[i].Unbounded = row.Unbounded(i)
+		p.Identities = append(p.Identities, row.Identity(i))
+	}
+	p.Intake, p.Life = c.Intake, window.Lifetime
+	p.Meanings = p.meanings(r.Aggregations)
+	p.Meanings["kind"], p.Meanings["every and size"] = "Rollup", fmt.Sprint(sizes)
+	p.Meanings["timezone"] = c.zone("timezone", r.Timezone).String()
+	var err error
+	p.Rollup, err = tile.NewRollupLayout(row, cadences, keep)
+	return p, err
+}
+
+func (c groupCompiler) cadences(r *spec.Rollup) (cadences []tile.Cadence) {
+	switch {
+	case len(r.Every) == 0:
+		c.add("every", "every is missing; want the lengths of the windows, such as [15m, 1h]")
+	case !c.withinLimit("every", "lengths", len(r.Every), maxCadences):
+		return nil
+	case r.Size != "" && len(r.Every) > 1:
+		c.add("size", "size goes with one length in every, not %d", len(r.Every))
+	}
+	zone, lag := c.zone("timezone", r.Timezone), window.Duration(c.plan.Policy.Lag.Milliseconds())
+	var size, idle window.Duration
+	if r.Size != "" {
+		size = c.length("size", r.Size)
+	}
+	if r.Watermark.Idle != "" {
+		idle = c.length("watermark.idle", r.Watermark.Idle)
+	}
+	var lengths []window.Duration
+	for i, text := range r.Every {
+		every, path := c.length(item("every", i), text), item("every", i)
+		if every != 0 && slices.Contains(lengths, every) {
+			c.add(path, "the length %q is listed twice", text)
+		}
+		lengths = append(lengths, every)
+		length := every
+		if size != 0 {
+			length, text, path = size, r.Size, "size"
+		}
+		period, err := window.NewPeriod(every, length, zone)
+		if err != nil && every != 0 {
+			c.add(path, "%v", err)
+		}
+		cadence := tile.Cadence{Period: period, Idle: idle}
+		if idle == 0 {
+			cadence.Idle = length + lag
+		}
+		cadences, c.plan.WindowNames = append(cadences, cadence), append(c.plan.WindowNames, text)
+	}
+	return cadences
+}

@@ -1,0 +1,110 @@
+package plan
+
+import (
+	"errors"
+	"math"
+
+	"github.com/sawtile/sawtile/aggregator"
+	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/tile"
+	"github.com/sawtile/sawtile/watermark"
+	"github.com/sawtile/sawtile/window"
+)
+
+// RollupState is what a live engine knows of one key of a rollup.
+type RollupState struct {
+	Windows tile.Rollup
+	Clock   watermark.Clock
+	// Written is the wall time at which an event was last taken.
+	Written int64
+}
+
+// NewRollupState returns the state of a key that has no events.
+func (p *Plan) NewRollupState() RollupState { return RollupState{Windows: p.Rollup.NewRollup()} }
+
+// JudgeRollup returns the outcome for an event's time.
+func (p *Plan) JudgeRollup(s *RollupState, stream watermark.Clock, time, now int64) event.Outcome {
+	clock := p.ClockOf(s.Clock, stream)
+	outcome := outcomeOf[p.Policy.Judge(clock, time, now)]
+	if outcome.Taken() && !s.Windows.Reaches(time, p.Policy.Watermark(clock)) {
+		return event.TooLate
+	}
+	return outcome
+}
+
+// TakeRollup aggregates an event that has been judged.
+func (p *Plan) TakeRollup(s *RollupState, stream watermark.Clock, time int64, row event.Row, now int64) error {
+	if err := s.Windows.Add(time, row, p.Policy.Watermark(p.ClockOf(s.Clock, stream))); err != nil {
+		return err
+	}
+	s.Clock.Advance(time)
+	s.Written = now
+	return nil
+}
+
+// EndOfInput stands for the wall clock in [Plan.Emit] once no more events will come.
+const EndOfInput int64 = math.MaxInt64
+
+// Emit emits the key's windows that are ready at a wall time.
+func (p *Plan) Emit(s *RollupState, stream watermark.Clock, now int64, to *tile.Emitter) {
+	silence := window.Lifetime
+	if now != EndOfInput {
+		silence = window.Duration(now - s.Written)
+	}
+	s.Windows.Emit(p.Policy.Watermark(p.ClockOf(s.Clock, stream)), silence, to)
+}
+
+// WakeAt returns the wall time at which [Plan.Emit] next has something to do for a key that
+// stays silent, or [math.MaxInt64].
+func (s *RollupState) WakeAt() int64 {
+	if silence := s.Windows.NextSilence(); silence != window.Lifetime {
+		return s.Written + int64(silence)
+	}
+	return math.MaxInt64
+}
+
+// Row is one row of a rollup.
+type Row struct {
+	Plan *Plan
+	// Key has the key's bytes.
+	Key     string
+	Cadence int
+	window.Span
+	Revision int64
+	Values   []event.Value
+	Partial  []int
+	// Err names a feature that failed, and is null.
+	Err error
+}
+
+// Outbox gathers a rollup's rows on their way to a sink. Its buffers are reused after [Outbox.Reset].
+type Outbox struct {
+	Rows []Row
+
+	values []event.Value
+	answer Answer
+}
+
+// Put adds the row for a window. partial lists features that the caller knows to be partial.
+func (o *Outbox) Put(p *Plan, key string, e *tile.Emission, partial []int) {
+	a, failure := &o.answer, error(nil)
+	a.Values, a.Partial = a.Values[:0], partial
+	for i := range p.Identities {
+		v, err := e.State.Result(i, e.End)
+		if a.Values = append(a.Values, v); err == nil {
+			continue
+		}
+		if errors.Is(err, aggregator.ErrPartial) {
+			a.MarkPartial(i)
+		} else if failure == nil {
+			failure = &tile.FeatureError{Feature: i, Err: err}
+		}
+	}
+	failure = p.Finish(a, event.MillisValue(min(e.End, event.MaxTime)), failure)
+	start := len(o.values)
+	o.values = append(o.values, a.Values...)
+	o.Rows = append(o.Rows, Row{p, key, e.Cadence, e.Span, e.Revision, o.values[start:len(o.values):len(o.values)], a.Partial, failure})
+}
+
+// Reset empties the outbox.
+func (o *Outbox) Reset() { o.Rows, o.values = o.Rows[:0], o.values[:0] }

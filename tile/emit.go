@@ -1,0 +1,135 @@
+package tile
+
+import (
+	"math"
+	"slices"
+
+	"github.com/sawtile/sawtile/aggregator"
+	"github.com/sawtile/sawtile/window"
+)
+
+// Emission is one version of one window.
+type Emission struct {
+	// Cadence is the position of the window's cadence in the layout.
+	Cadence int
+	window.Span
+	// Revision counts the window's earlier versions.
+	Revision int64
+	// State holds all of the window's events. It is valid only during the call that it is given to.
+	State aggregator.State
+}
+
+// Emitter receives the windows of any number of rollups of one layout, one at a time.
+type Emitter struct {
+	// Emit is called for each window. It must not use the rollup.
+	Emit func(Emission)
+	// Hold makes a rollup remember each emission until [Rollup.Delivered], and repeat it until then.
+	Hold bool
+
+	row   *aggregator.Row
+	total aggregator.State
+}
+
+// Emit emits the windows that have been revised, those that the watermark has closed, and the
+// open ones of each cadence for which the key has been silent long enough. At the end of the
+// input, give [window.Lifetime] for the silence.
+//
+// A key that has been silent for its longest idle time and keep gives up the windows behind its
+// watermark, which can then no longer be revised.
+func (r *Rollup) Emit(watermark int64, silence window.Duration, to *Emitter) {
+	if to.row != r.layout.row {
+		to.row, to.total = r.layout.row, r.layout.row.NewState()
+	}
+	r.closed, r.oldest = max(r.closed, watermark), r.oldestAt(watermark)
+	gone := silence > 0 && silence != window.Lifetime && silence >= r.layout.longSilence()
+	if gone {
+		r.oldest = max(r.oldest, r.closed+1)
+	}
+	for i := range r.tracks {
+		t, through := &r.tracks[i], r.closed
+		if t.due {
+			t.emitMarked(i, to)
+		}
+		if silence >= t.cadence.Idle {
+			through = math.MaxInt64 - 1
+		}
+		if t.nextEnd <= through {
+			t.emitNew(i, through, r.closed, to)
+			t.expire(r.oldest, false)
+		}
+		if gone {
+			t.expire(r.oldest, true)
+		}
+	}
+}
+
+func (t *Track) emitMarked(cadence int, to *Emitter) {
+	for i := range t.marks {
+		m := &t.marks[i]
+		if m.Due {
+			m.Revision++
+		}
+		if m.Due || m.Undelivered {
+			m.Due, m.Undelivered = false, to.Hold
+			t.emit(cadence, m.Span, m.Revision, to)
+		}
+	}
+	t.due = to.Hold
+}
+
+// emitNew emits for the first time the windows that end by through.
+func (t *Track) emitNew(cadence int, through, closed int64, to *Emitter) {
+	w, ok := t.unmarkedFrom(t.cadence.Period.First(t.nextEnd - 1))
+	for ; ok && w.End <= through; w, ok = t.unmarkedFrom(t.cadence.Period.Next(w)) {
+		if to.Hold || w.End > closed {
+			i, _ := t.findMark(w)
+			t.marks, t.due = slices.Insert(t.marks, i, Mark{Span: w, Undelivered: to.Hold}), t.due || to.Hold
+		}
+		t.emit(cadence, w, 0, to)
+	}
+	if t.nextEnd = w.End; !ok {
+		t.nextEnd = math.MaxInt64
+	}
+}
+
+// unmarkedFrom returns the first window from w on that holds an event and has no mark.
+func (t *Track) unmarkedFrom(w window.Span) (_ window.Span, ok bool) {
+	for ; ; w = t.cadence.Period.Next(w) {
+		i := t.search(w.Start)
+		if i == t.panes.Len() {
+			return w, false
+		}
+		if latest := t.header(i).latest(); latest >= w.End {
+			w = t.cadence.Period.First(latest)
+		}
+		if _, marked := t.findMark(w); !marked {
+			return w, true
+		}
+	}
+}
+
+func (t *Track) emit(cadence int, w window.Span, revision int64, to *Emitter) {
+	first := t.search(w.Start)
+	state := to.total
+	if !t.cadence.Period.Hopping() && t.holds(w) {
+		state = t.panes.At(first)
+	} else {
+		state.Reset()
+		state.MergeRun(&t.panes, first, t.search(w.End), nil)
+	}
+	to.Emit(Emission{cadence, w, revision, state})
+}
+
+// Delivered says that the emissions that were held have arrived.
+func (r *Rollup) Delivered() {
+	for i := range r.tracks {
+		t := &r.tracks[i]
+		t.due = false
+		for n := range t.marks {
+			t.marks[n].Undelivered = false
+			t.due = t.due || t.marks[n].Due
+		}
+		t.marks = slices.DeleteFunc(t.marks, func(m Mark) bool { return m.Revision == 0 && !m.Due && m.End <= r.closed })
+		t.expire(r.oldest, r.oldest > r.closed)
+	}
+}

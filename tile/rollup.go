@@ -1,0 +1,140 @@
+package tile
+
+import (
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/sawtile/sawtile/aggregator"
+	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/window"
+)
+
+// Cadence is one kind of window in a rollup.
+type Cadence struct {
+	Period window.Period
+	// Idle is the silence after which a key's open windows are emitted.
+	Idle window.Duration
+}
+
+// RollupLayout holds what all the keys of one rollup share. It never changes and is safe for
+// concurrent use.
+type RollupLayout struct {
+	row      *aggregator.Row
+	cadences []Cadence
+	keep     window.Duration
+}
+
+// NewRollupLayout lays out windows that can be revised until they are keep behind the watermark.
+func NewRollupLayout(row *aggregator.Row, cadences []Cadence, keep window.Duration) (*RollupLayout, error) {
+	unset := func(c Cadence) bool { return c.Period.Size() == 0 }
+	if row == nil || len(cadences) == 0 || slices.ContainsFunc(cadences, unset) || keep < 0 || keep > window.MaxDuration {
+		return nil, errors.New("a rollup needs a row, periods from window.NewPeriod, and a keep from 0s to window.MaxDuration")
+	}
+	return &RollupLayout{row, slices.Clone(cadences), keep}, nil
+}
+
+// Row returns the row aggregator of the panes.
+func (l *RollupLayout) Row() *aggregator.Row { return l.row }
+
+// Rollup holds one key's tumbling or hopping windows, and knows which are to be emitted. Make
+// one with [RollupLayout.NewRollup]. It is not safe for concurrent use, and must not be copied
+// other than to move it.
+type Rollup struct {
+	layout *RollupLayout
+	tracks []Track
+	// closed is the watermark of the last [Rollup.Emit]. Every window that ends by then, and
+	// holds an event, has been emitted or has a mark that is due.
+	closed int64
+	// oldest is the earliest end of a window that can still be revised.
+	oldest int64
+}
+
+// NewRollup returns a rollup with no events.
+func (l *RollupLayout) NewRollup() Rollup {
+	r := Rollup{layout: l, tracks: make([]Track, len(l.cadences)), closed: never, oldest: never}
+	for i := range r.tracks {
+		r.tracks[i] = Track{cadence: &l.cadences[i], panes: l.row.NewStates(), newest: never, nextEnd: math.MaxInt64}
+	}
+	return r
+}
+
+func (r *Rollup) oldestAt(watermark int64) int64 {
+	return max(r.oldest, max(watermark, event.MinTime-int64(window.MaxDuration))-int64(r.layout.keep))
+}
+
+// Reaches reports whether a window that holds the time can still be revised at the watermark.
+func (r *Rollup) Reaches(time, watermark int64) bool {
+	oldest := r.oldestAt(watermark)
+	return slices.ContainsFunc(r.layout.cadences, func(c Cadence) bool { return c.reaches(time, oldest) })
+}
+
+func (c *Cadence) reaches(time, oldest int64) bool {
+	return time >= oldest || c.Period.First(oldest-1).Start <= time
+}
+
+// Add puts an event into those of its windows that can still be revised at the watermark. On
+// an error nothing changes.
+func (r *Rollup) Add(time int64, row event.Row, watermark int64) error {
+	if err := r.layout.row.Check(time, row); err != nil {
+		return err
+	}
+	for i := range r.tracks {
+		if t := &r.tracks[i]; t.panes.Len() >= MaxTiles {
+			if _, found := t.locate(time); !found {
+				return ErrFull
+			}
+		}
+	}
+	oldest := r.oldestAt(watermark)
+	for i := range r.tracks {
+		if t := &r.tracks[i]; t.cadence.reaches(time, oldest) {
+			t.noteEvent(time, r.closed, oldest)
+			_ = t.paneFor(time).Add(time, row) // the row has been checked
+		}
+	}
+	return nil
+}
+
+// NextEnd returns the watermark at which [Rollup.Emit] next has a window to close, or
+// [math.MaxInt64].
+func (r *Rollup) NextEnd() int64 {
+	end := int64(math.MaxInt64)
+	for i := range r.tracks {
+		end = min(end, r.tracks[i].nextEnd)
+	}
+	return end
+}
+
+// NextSilence returns the silence at which [Rollup.Emit] next has something to do, or
+// [window.Lifetime].
+func (r *Rollup) NextSilence() window.Duration {
+	silence := window.Lifetime
+	for i := range r.tracks {
+		switch t := &r.tracks[i]; {
+		case t.due:
+			return 0
+		case t.nextEnd != math.MaxInt64:
+			silence = min(silence, t.cadence.Idle)
+		case t.panes.Len() > 0 && r.oldest <= r.closed:
+			silence = min(silence, r.layout.longSilence())
+		}
+	}
+	return silence
+}
+
+// longSilence is the silence after which a key gives up the windows behind its watermark.
+func (l *RollupLayout) longSilence() (silence window.Duration) {
+	for _, c := range l.cadences {
+		silence = max(silence, c.Idle+l.keep)
+	}
+	return silence
+}
+
+// Prefetch is [Series.Prefetch] for a rollup.
+func (r *Rollup) Prefetch() (sink int64) {
+	for i := range r.tracks {
+		sink += r.tracks[i].panes.Prefetch()
+	}
+	return sink
+}

@@ -1,0 +1,132 @@
+package tile
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+
+	"github.com/sawtile/sawtile/aggregator"
+	"github.com/sawtile/sawtile/window"
+)
+
+// Track holds a key's panes for one cadence of a [Rollup]. A pane is a tile that never coarsens.
+type Track struct {
+	cadence *Cadence
+	// panes has a header for a tag, whose level is unused.
+	panes aggregator.States
+	// newest is the time of the latest event.
+	newest int64
+	// nextEnd is the earliest end among the windows that hold an event, have never been emitted
+	// and have no mark.
+	nextEnd int64
+	// marks is sorted.
+	marks []Mark
+	// due is set if a mark is due or undelivered.
+	due bool
+	// completeAt is the rollup's watermark when it last handed out this track.
+	completeAt int64
+}
+
+// Mark notes a window whose history does not follow from the watermark: one that was emitted
+// ahead of it, was revised, or is on its way to a sink.
+type Mark struct {
+	window.Span
+	// Revision is that of the window's last emission, or -1 if it has had none.
+	Revision int64
+	// Due is set if the window has changed since.
+	Due bool
+	// Undelivered is set from an emission that is held until [Rollup.Delivered].
+	Undelivered bool
+}
+
+func (t *Track) header(i int) header { return header(t.panes.At(i).Tag()) }
+
+// search returns the first pane that holds an event at or after time.
+func (t *Track) search(time int64) int {
+	n := t.panes.Len()
+	if time > t.newest {
+		return n
+	}
+	// Most searches end among the newest panes, which are the ones in the cache.
+	low := n - 1
+	for step := 1; low > 0 && t.header(low-1).latest() >= time; step *= 2 {
+		n, low = low, max(low-step, 0)
+	}
+	return low + sort.Search(n-low, func(i int) bool { return t.header(low+i).latest() >= time })
+}
+
+// holds reports whether the window has an event.
+func (t *Track) holds(w window.Span) bool {
+	i := t.search(w.Start)
+	return i < t.panes.Len() && t.header(i).latest() < w.End
+}
+
+// locate returns the pane that covers time, or else the position for a new one.
+func (t *Track) locate(time int64) (i int, found bool) {
+	pane := t.cadence.Period.Pane(time)
+	i = t.search(pane.Start)
+	return i, i < t.panes.Len() && t.header(i).latest() < pane.End
+}
+
+// paneFor returns the state of the pane that covers time, and notes that it changes.
+func (t *Track) paneFor(time int64) aggregator.State {
+	i, found := t.locate(time)
+	h := newHeader(time, 0)
+	if found {
+		h = t.header(i).changedAt(time)
+	} else {
+		t.panes.Insert(i)
+	}
+	t.newest = max(t.newest, time)
+	t.panes.At(i).SetTag(int64(h))
+	return t.panes.At(i)
+}
+
+func (t *Track) findMark(w window.Span) (int, bool) {
+	if n := len(t.marks); n == 0 || t.marks[n-1].End < w.End {
+		return n, false
+	}
+	return slices.BinarySearchFunc(t.marks, w.End, func(m Mark, end int64) int { return cmp.Compare(m.End, end) })
+}
+
+// noteEvent marks the windows that an event is about to revise.
+func (t *Track) noteEvent(time, closed, oldest int64) {
+	period := t.cadence.Period
+	for w := period.First(max(time, oldest-1)); w.Start <= time; w = period.Next(w) {
+		switch i, marked := t.findMark(w); {
+		case marked:
+			t.marks[i].Due, t.due = true, true
+		case w.End <= closed:
+			m := Mark{Span: w, Revision: -1, Due: true}
+			if t.holds(w) {
+				m.Revision = 0
+			}
+			t.marks, t.due = slices.Insert(t.marks, i, m), true
+		default:
+			if t.nextEnd = min(t.nextEnd, w.End); i == len(t.marks) {
+				return
+			}
+		}
+	}
+}
+
+// expire drops the marks and panes that only windows ending before oldest need. Unless all is
+// set it waits until that frees a good share of the panes, which keeps the cost for each constant.
+func (t *Track) expire(oldest int64, all bool) {
+	n := t.panes.Len()
+	if n == 0 || t.due || !all && t.header(n/8).latest() >= oldest-int64(t.cadence.Period.Size()) {
+		return
+	}
+	oldest = min(oldest, t.nextEnd)
+	if t.marks = slices.DeleteFunc(t.marks, func(m Mark) bool { return m.End < oldest }); len(t.marks) == 0 {
+		t.marks = nil
+	}
+	if gone := t.search(t.cadence.Period.First(oldest - 1).Start); gone > 0 {
+		t.panes.Move(0, gone, n)
+		t.panes.Cut(n-gone, withSlack(n-gone))
+	}
+	if t.panes.Len() == 0 {
+		t.panes.Cut(0, 0)
+		t.newest = never
+	}
+}
