@@ -1,12 +1,11 @@
 package jsonrow
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/internal/decoding"
 )
 
 // Decoder decodes messages of one schema. It is safe for concurrent use.
@@ -27,10 +26,10 @@ func NewDecoder(schema event.Schema, nulls ...string) (*Decoder, error) {
 	d := &Decoder{schema: slices.Clone(schema), nulls: slices.Clone(nulls), root: &node{}}
 	nodes := make(map[string]*node)
 	for i, field := range schema {
-		steps := strings.Split(cmp.Or(field.From, field.Name), ".")
-		err := checkType(field.Type)
+		steps := strings.Split(decoding.Source(field), ".")
+		err := decoding.CheckType(field.Type)
 		if len(steps) > MaxDepth {
-			err = errTooDeep
+			err = decoding.ErrTooDeep
 		}
 		if err != nil {
 			return nil, &event.FieldError{Field: field.Name, Err: err}
@@ -39,14 +38,6 @@ func NewDecoder(schema event.Schema, nulls ...string) (*Decoder, error) {
 		leaf.fields = append(leaf.fields, i)
 	}
 	return d, nil
-}
-
-func checkType(t event.Type) error {
-	container := t.Kind() == event.List || t.Kind() == event.Map
-	if t.IsScalar() || (container && t.Elem().IsScalar()) {
-		return nil
-	}
-	return errFieldType
 }
 
 // addPath links every way to cut steps into members' names, and returns the path's end.
@@ -69,10 +60,11 @@ func (n *node) addPath(steps []string, nodes map[string]*node) *node {
 }
 
 // Decode sets row, which has one place for each field, from a message that is one JSON object. If
-// one field is at fault the error is an [*event.FieldError]. After an error row is unspecified.
+// only fields are at fault they are null, the others are set, and the error wraps an
+// [*event.FieldError] for each. After any other error row is unspecified.
 func (d *Decoder) Decode(message []byte, row event.Row) error {
-	if len(row) != len(d.schema) {
-		return fmt.Errorf("the row has %d places, but the schema has %d fields", len(row), len(d.schema))
+	if err := decoding.CheckRow(d.schema, row); err != nil {
+		return err
 	}
 	s := newScanner()
 	defer s.release()
@@ -86,13 +78,13 @@ func (d *Decoder) Decode(message []byte, row event.Row) error {
 	if err != nil {
 		return err
 	}
+	var faults decoding.Faults
 	for i := range d.schema {
-		field := &d.schema[i]
-		if row[i], err = s.typed(field, s.found[i].text, d.nulls); err != nil {
-			return &event.FieldError{Field: field.Name, Err: err}
+		if row[i], err = s.typed(&d.schema[i], s.found[i].text, d.nulls); err != nil {
+			faults.Set(d.schema, row, i, err)
 		}
 	}
-	return nil
+	return faults.Err()
 }
 
 // member is the JSON text of a field, and how deep it lay.
@@ -130,7 +122,7 @@ func (s *scanner) findFields(parent *node) error {
 
 // DecodeValue decodes text, which is one JSON value, as a value of the field.
 func DecodeValue(field *event.Field, text []byte) (event.Value, error) {
-	if err := checkType(field.Type); err != nil {
+	if err := decoding.CheckType(field.Type); err != nil {
 		return event.Value{}, err
 	}
 	s := newScanner()

@@ -8,21 +8,21 @@ import (
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/sawtile/sawtile/internal/decoding"
 )
 
 const (
 	// MaxBytes is the length of the longest message.
-	MaxBytes = 1 << 20
+	MaxBytes = decoding.MaxBytes
 	// MaxDepth is how deep objects and arrays may nest, the message itself included.
-	MaxDepth = 64
+	MaxDepth = decoding.MaxDepth
 )
 
 var (
-	errTooLong   = fmt.Errorf("the JSON is longer than the limit of %d bytes", MaxBytes)
-	errTooDeep   = fmt.Errorf("the nesting is deeper than the limit of %d", MaxDepth)
-	errCutShort  = errors.New("the JSON ends before its value does")
-	errTrailing  = errors.New("more text follows the JSON value")
-	errFieldType = errors.New("the type is not a scalar, or a list or map of one")
+	errTooLong  = fmt.Errorf("the JSON is longer than the limit of %d bytes", MaxBytes)
+	errCutShort = errors.New("the JSON ends before its value does")
+	errTrailing = errors.New("more text follows the JSON value")
 )
 
 // scanner holds what one call needs, so that the next can reuse it.
@@ -131,7 +131,7 @@ func (s *scanner) expectObject() error {
 func (s *scanner) token() error {
 	_, err := s.json.ReadToken()
 	if s.json.StackDepth() > MaxDepth {
-		return errTooDeep
+		return decoding.ErrTooDeep
 	}
 	return err
 }

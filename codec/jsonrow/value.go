@@ -2,20 +2,17 @@ package jsonrow
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
-	"unsafe"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/internal/decoding"
 )
-
-var errNoUnit = errors.New("got a number, want a time as text; for a number make the type unix_s, unix_ms, unix_us or unix_ns")
 
 // typed converts text, a valid JSON value or nil for a missing one, to the field's type.
 func (s *scanner) typed(field *event.Field, text []byte, nulls []string) (event.Value, error) {
@@ -64,8 +61,7 @@ func (s *scanner) entries(read func() (event.Value, error)) ([]event.Entry, erro
 
 func (s *scanner) sortedMap(read func() (event.Value, error)) (event.Value, error) {
 	entries, err := s.entries(read)
-	slices.SortFunc(entries, func(a, b event.Entry) int { return strings.Compare(a.Key, b.Key) })
-	return event.MapValue(entries), err
+	return decoding.SortedMap(entries), err
 }
 
 // scalar converts one JSON value to want, which is the field's type or that of its elements.
@@ -74,8 +70,7 @@ func (s *scanner) scalar(field *event.Field, want event.Type, text jsontext.Valu
 	if kind == '"' {
 		text = s.unquote(text)
 	}
-	// Parse keeps no part of its argument, except as a string.
-	borrowed := unsafe.String(unsafe.SliceData(text), len(text))
+	borrowed := decoding.Borrow(text)
 	switch {
 	case kind == 'n' || slices.Contains(nulls, borrowed):
 		return event.Value{}, nil
@@ -86,7 +81,7 @@ func (s *scanner) scalar(field *event.Field, want event.Type, text jsontext.Valu
 	case kind == '"' && want.IsScalar(), want == event.Bool && kind != '{' && kind != '[':
 		return field.Parse(borrowed)
 	case kind == '0' && want == event.Timestamp && field.Unit == 0:
-		return event.Value{}, errNoUnit
+		return event.Value{}, decoding.ErrNoUnit
 	case kind == '0' && want == event.Double:
 		return field.Parse(borrowed)
 	case kind == '0' && (want == event.Int || want == event.Timestamp):

@@ -1,0 +1,136 @@
+package message
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/sawtile/sawtile/codec/jsonrow"
+	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/internal/decoding"
+)
+
+var (
+	errUnclosedQuote = errors.New(`a quote opens a cell and is not closed at its end; write a quote inside a cell as ""`)
+	errManyRows      = errors.New("it has more than one row")
+)
+
+// CSV is one row with no header, whose cells have the given names. It must have them all. An empty
+// cell, or one spelled as one of nulls, is null. So are NA, N/A, null, NULL and \N, but not as a
+// string. A list or map is JSON.
+func CSV(separator byte, columns []string, nulls ...string) Encoding {
+	columns, nulls = slices.Clone(columns), slices.Clone(nulls)
+	return func(schema event.Schema) (DecodeFunc, error) {
+		if separator == 0 || separator >= utf8.RuneSelf || strings.ContainsRune("\"\r\n", rune(separator)) {
+			return nil, fmt.Errorf("%q cannot separate cells", separator)
+		}
+		if len(columns) == 0 || len(slices.Compact(slices.Sorted(slices.Values(columns)))) < len(columns) {
+			return nil, fmt.Errorf("the columns must be named, each once, but are %q", columns)
+		}
+		d := &csvDecoder{schema: schema, separator: separator, nulls: nulls, fields: make([][]int, len(columns))}
+		for i, field := range schema {
+			if column := slices.Index(columns, decoding.Source(field)); column >= 0 {
+				d.fields[column] = append(d.fields[column], i)
+			}
+		}
+		return d.decode, nil
+	}
+}
+
+type csvDecoder struct {
+	schema    event.Schema
+	separator byte
+	nulls     []string
+	fields    [][]int // those that each column sets
+}
+
+func (d *csvDecoder) decode(_ context.Context, payload []byte, row event.Row) error {
+	rest := bytes.TrimPrefix(payload, []byte("\ufeff"))
+	for n := len(rest); n > 0 && isLineBreak(rest[n-1]); n-- {
+		rest = rest[:n-1]
+	}
+	var faults decoding.Faults
+	for column, fields := range d.fields {
+		cell, length, err := d.cut(rest)
+		if err != nil {
+			return err
+		}
+		switch last := column == len(d.fields)-1; {
+		case last && length < len(rest):
+			return fmt.Errorf("it has more than %d cells", len(d.fields))
+		case !last && length == len(rest):
+			return fmt.Errorf("it has %d cells, want %d", column+1, len(d.fields))
+		case !last:
+			rest = rest[length+1:]
+		}
+		for _, i := range fields {
+			if row[i], err = d.parse(&d.schema[i], cell); err != nil {
+				faults.Set(d.schema, row, i, err)
+			}
+		}
+	}
+	return faults.Err()
+}
+
+func isLineBreak(c byte) bool { return c == '\n' || c == '\r' }
+
+// cut returns the first cell of text, and how far it is to the separator or the end.
+func (d *csvDecoder) cut(text []byte) (cell []byte, length int, err error) {
+	if len(text) > 0 && text[0] == '"' {
+		return d.cutQuoted(text)
+	}
+	for i, c := range text {
+		if c == d.separator {
+			return text[:i], i, nil
+		} else if c <= '\r' && isLineBreak(c) {
+			return nil, 0, errManyRows
+		}
+	}
+	return text, len(text), nil
+}
+
+func (d *csvDecoder) cutQuoted(text []byte) (cell []byte, length int, err error) {
+	escaped := false
+	for length = 1; ; length++ {
+		next := bytes.IndexByte(text[length:], '"')
+		if next < 0 {
+			return nil, 0, errUnclosedQuote
+		}
+		if length += next + 1; length == len(text) || text[length] != '"' {
+			break
+		}
+		escaped = true
+	}
+	switch cell = text[1 : length-1]; {
+	case length < len(text) && isLineBreak(text[length]):
+		return nil, 0, errManyRows
+	case length < len(text) && text[length] != d.separator:
+		return nil, 0, errUnclosedQuote
+	case escaped:
+		cell = bytes.ReplaceAll(cell, []byte(`""`), []byte(`"`))
+	}
+	return cell, length, nil
+}
+
+func (d *csvDecoder) parse(field *event.Field, cell []byte) (event.Value, error) {
+	if field.Type != event.String {
+		switch cell = bytes.TrimSpace(cell); string(cell) {
+		case "NA", "N/A", "null", "NULL", `\N`:
+			return event.Value{}, nil
+		}
+	}
+	switch text := decoding.Borrow(cell); {
+	case text == "" || slices.Contains(d.nulls, text):
+		return event.Value{}, nil
+	case field.Type == event.String:
+		return decoding.TargetOf(field).Text(cell)
+	case field.Type.IsScalar():
+		return field.Parse(text)
+	default:
+		return jsonrow.DecodeValue(field, cell)
+	}
+}

@@ -1,0 +1,193 @@
+package message
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/internal/decoding"
+)
+
+// Options says which encodings there are, and how one is picked. The zero value reads JSON.
+type Options struct {
+	// Encodings has the encodings by name, in which case is ignored. Unless it has one named json,
+	// that is [JSON].
+	Encodings map[string]Encoding
+	// Header is the key of the header that names a message's encoding. The default is "encoding".
+	// Of several the last counts, and an empty one names none.
+	Header string
+	// Topics names, by topic, the encoding of messages that name none.
+	Topics map[string]string
+	// Default names it for all other topics. The default is "json".
+	Default string
+	// Key is the encoding of keys, for the fields from message:key.PATH. The default is [JSON].
+	Key Encoding
+}
+
+// Decoder decodes messages into rows of one schema. It is not safe for concurrent use: make one
+// for each goroutine. They can share their options.
+type Decoder struct {
+	schema     event.Schema
+	value, key part
+	singles    []single
+	decodeKey  DecodeFunc
+
+	header    string
+	encodings []named
+	topics    map[string]*named
+	fallback  *named
+}
+
+type named struct {
+	name   string
+	decode DecodeFunc
+}
+
+// NewDecoder returns a decoder for schema. Fields may share a name or a From, so that the fields of
+// several readers can be decoded at once.
+func NewDecoder(schema event.Schema, options Options) (_ *Decoder, err error) {
+	d := &Decoder{schema: slices.Clone(schema), header: cmp.Or(options.Header, "encoding"), topics: map[string]*named{}}
+	for i, field := range schema {
+		if err := d.assign(i); err != nil {
+			return nil, &event.FieldError{Field: field.Name, Err: err}
+		}
+	}
+	if options.Key == nil {
+		options.Key = JSON()
+	}
+	if d.decodeKey, err = d.key.prepare(options.Key); err != nil {
+		return nil, fmt.Errorf("the key's encoding: %w", err)
+	}
+	if err := d.addEncodings(options.Encodings); err != nil {
+		return nil, err
+	}
+	for topic, name := range options.Topics {
+		if d.topics[topic], err = d.find(name); err != nil {
+			return nil, fmt.Errorf("topic %q: %w", topic, err)
+		}
+	}
+	if d.fallback, err = d.find(cmp.Or(options.Default, "json")); err != nil {
+		return nil, err
+	}
+	return d, nil
+}
+
+func (d *Decoder) addEncodings(given map[string]Encoding) error {
+	encodings := map[string]Encoding{}
+	for name, encoding := range given {
+		if _, taken := encodings[strings.ToLower(name)]; taken {
+			return fmt.Errorf("two encodings are named %q", strings.ToLower(name))
+		}
+		encodings[strings.ToLower(name)] = encoding
+	}
+	if _, replaced := encodings["json"]; !replaced {
+		encodings["json"] = JSON()
+	}
+	for _, name := range slices.Sorted(maps.Keys(encodings)) {
+		decode, err := d.value.prepare(encodings[name])
+		if err != nil {
+			return fmt.Errorf("encoding %q: %w", name, err)
+		}
+		d.encodings = append(d.encodings, named{name, decode})
+	}
+	return nil
+}
+
+func (d *Decoder) find(name string) (*named, error) {
+	for i := range d.encodings {
+		if strings.EqualFold(d.encodings[i].name, name) {
+			return &d.encodings[i], nil
+		}
+	}
+	names := make([]string, len(d.encodings))
+	for i, e := range d.encodings {
+		names[i] = e.name
+	}
+	return nil, fmt.Errorf("the encoding %.60q is not one of %s", name, strings.Join(names, ", "))
+}
+
+func (d *Decoder) pick(m *Message) (*named, error) {
+	if name := m.header(d.header); len(name) > 0 {
+		return d.find(decoding.Borrow(name))
+	}
+	return cmp.Or(d.topics[m.Topic], d.fallback), nil
+}
+
+// Decode sets row, which has one place for each field. The row keeps no part of m. After
+// [FieldErrors] the fields that it does not name are set; after any other error row is unspecified.
+// The context bounds only the wait for a registry.
+func (d *Decoder) Decode(ctx context.Context, m *Message, row event.Row) error {
+	if err := decoding.CheckRow(d.schema, row); err != nil {
+		return err
+	}
+	if m.Value == nil {
+		return fmt.Errorf("%w: it is a tombstone, with no value", ErrInvalid)
+	}
+	encoding, err := d.pick(m)
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrInvalid, err)
+	}
+	clear(row)
+	var faults decoding.Faults
+	if err := d.decodePart(ctx, &d.value, encoding.decode, m.Value, row, &faults); err != nil {
+		return classify(encoding.name, err)
+	}
+	if err := d.decodeOutside(ctx, m, row, &faults); err != nil {
+		return err
+	}
+	if faults != nil {
+		return FieldErrors(faults)
+	}
+	return nil
+}
+
+// decodeOutside sets the fields that are not in the value. A bad key is the fault only of those in it.
+func (d *Decoder) decodeOutside(ctx context.Context, m *Message, row event.Row, faults *decoding.Faults) (err error) {
+	for _, s := range d.singles {
+		if row[s.place], err = s.read(m); err != nil {
+			faults.Set(d.schema, row, s.place, err)
+		}
+	}
+	if d.key.places == nil || len(m.Key) == 0 {
+		return nil
+	}
+	if err = d.decodePart(ctx, &d.key, d.decodeKey, m.Key, row, faults); err != nil {
+		if isTransient(err) {
+			return classify("key", err)
+		}
+		for _, place := range d.key.places {
+			faults.Set(d.schema, row, place, fmt.Errorf("the key: %w", err))
+		}
+	}
+	return nil
+}
+
+// decodePart notes the faults of single fields, and returns any other error.
+func (d *Decoder) decodePart(ctx context.Context, p *part, decode DecodeFunc, payload []byte, row event.Row, faults *decoding.Faults) error {
+	if len(payload) > MaxBytes {
+		return decoding.ErrTooLong
+	}
+	clear(p.row)
+	var own []error
+	if err := decode(ctx, payload, p.row); err != nil {
+		if own = faultsOf(err); len(own) != len(p.row) || own == nil || isTransient(err) {
+			return hideFaults(err)
+		}
+	}
+	for i, place := range p.places {
+		row[place] = p.row[i]
+		if own != nil && own[i] != nil {
+			faults.Set(d.schema, row, place, causeOf(own[i]))
+		} else if t := p.schema[i].Type; t != row[place].Kind() || t == event.Timestamp {
+			// An encoding may be the user's own, and what comes after trusts the row.
+			if err := t.Check(row[place]); err != nil {
+				faults.Set(d.schema, row, place, err)
+			}
+		}
+	}
+	return nil
+}

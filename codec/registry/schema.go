@@ -1,0 +1,108 @@
+package registry
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+)
+
+// Type is the language of a schema, as the registry spells it.
+type Type string
+
+// The types that registries have built in.
+const (
+	Avro     Type = "AVRO"
+	Protobuf Type = "PROTOBUF"
+	JSON     Type = "JSON"
+)
+
+// Schema is a registered schema. It is shared: do not change it.
+type Schema struct {
+	ID   int32
+	Type Type
+	Text string
+	// References has the schemas that it refers to, directly or not, each after those that it needs.
+	References []Reference
+}
+
+// Reference is a schema under the name by which another refers to it.
+type Reference struct{ Name, Text string }
+
+const maxReferences = 256
+
+// ByID returns the schema with an id. It is cached, and so for five seconds is the verdict that
+// there is none.
+func (c *Client) ByID(ctx context.Context, id int32) (*Schema, error) {
+	if schema, err := c.cache.get(id); schema != nil || err != nil {
+		return schema, err
+	}
+	if id < 0 { // no registry gives one out, and some take it for a malformed request
+		return nil, fmt.Errorf("schema id %d: %w", id, ErrNotFound)
+	}
+	schema, err := c.fetch(ctx, fmt.Sprintf("/schemas/ids/%d", id))
+	if err != nil {
+		if err = fmt.Errorf("schema id %d: %w", id, err); !errors.Is(err, ErrUnavailable) {
+			c.cache.refuse(id, err)
+		}
+		return nil, err
+	}
+	schema.ID = id
+	c.cache.put(schema)
+	return schema, nil
+}
+
+// Latest returns the newest schema of a subject, such as purchases-value. It always asks.
+func (c *Client) Latest(ctx context.Context, subject string) (*Schema, error) {
+	schema, err := c.fetch(ctx, "/subjects/"+url.PathEscape(subject)+"/versions/latest")
+	if err != nil {
+		return nil, fmt.Errorf("subject %q: %w", subject, err)
+	}
+	return schema, nil
+}
+
+func (c *Client) fetch(ctx context.Context, path string) (*Schema, error) {
+	a, err := c.get(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	schema := &Schema{ID: a.ID, Type: cmp.Or(a.Type, Avro), Text: a.Schema}
+	return schema, c.addReferences(ctx, schema, a.References, map[reference]bool{})
+}
+
+func (c *Client) addReferences(ctx context.Context, to *Schema, references []reference, seen map[reference]bool) error {
+	for _, r := range references {
+		if seen[r] {
+			continue
+		}
+		if seen[r] = true; len(seen) > maxReferences {
+			return fmt.Errorf("it has more than the limit of %d references", maxReferences)
+		}
+		// Old messages outlive the soft deletion of their schemas.
+		a, err := c.get(ctx, fmt.Sprintf("/subjects/%s/versions/%d?deleted=true", url.PathEscape(r.Subject), r.Version))
+		if err != nil {
+			return fmt.Errorf("its reference to version %d of %q: %w", r.Version, r.Subject, err)
+		}
+		// It is counted before its own references are fetched, and listed after them.
+		to.References = append(to.References, Reference{r.Name, a.Schema})
+		if to.size() > maxBytes {
+			return errTooLarge
+		}
+		at := len(to.References) - 1
+		if err := c.addReferences(ctx, to, a.References, seen); err != nil {
+			return err
+		}
+		to.References = append(slices.Delete(to.References, at, at+1), Reference{r.Name, a.Schema})
+	}
+	return nil
+}
+
+func (s *Schema) size() int {
+	size := len(s.Text)
+	for _, r := range s.References {
+		size += len(r.Name) + len(r.Text)
+	}
+	return size
+}

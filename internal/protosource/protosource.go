@@ -1,0 +1,71 @@
+// Package protosource turns the .proto text that a schema registry keeps into descriptors.
+package protosource
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/bufbuild/protocompile/options"
+	"github.com/bufbuild/protocompile/parser"
+	"github.com/bufbuild/protocompile/reporter"
+	"google.golang.org/protobuf/reflect/protodesc"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
+	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	"github.com/sawtile/sawtile/internal/decoding"
+)
+
+// Files holds the files that later ones may import.
+type Files struct{ known protoregistry.Files }
+
+// NewFiles returns the well-known types that are decoded as single values.
+func NewFiles() *Files {
+	f := &Files{}
+	for _, file := range []protoreflect.FileDescriptor{
+		timestamppb.File_google_protobuf_timestamp_proto,
+		durationpb.File_google_protobuf_duration_proto,
+		wrapperspb.File_google_protobuf_wrappers_proto,
+	} {
+		_ = f.known.RegisterFile(file) // these three do not conflict
+	}
+	return f
+}
+
+// Add parses a file, unless there is one of that name. An import that is missing only leaves its
+// types unknown: serializers do not register the files that they bundle, such as confluent/meta.proto.
+func (f *Files) Add(name, source string) (protoreflect.FileDescriptor, error) {
+	if file, err := f.known.FindFileByPath(name); err == nil {
+		return file, nil
+	}
+	file, err := f.parse(name, source)
+	if err == nil {
+		err = f.known.RegisterFile(file)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("invalid Protobuf schema: %w", err)
+	}
+	return file, nil
+}
+
+func (f *Files) parse(name, source string) (protoreflect.FileDescriptor, error) {
+	if len(source) > decoding.MaxBytes {
+		return nil, fmt.Errorf("it is longer than the limit of %d bytes", decoding.MaxBytes)
+	}
+	faults := reporter.NewHandler(nil)
+	tree, err := parser.Parse(name, strings.NewReader(source), faults)
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := parser.ResultFromAST(tree, true, faults)
+	if err != nil {
+		return nil, err
+	}
+	// An edition says which fields track presence in its options.
+	if _, err := options.InterpretUnlinkedOptions(parsed); err != nil {
+		return nil, err
+	}
+	return protodesc.FileOptions{AllowUnresolvable: true}.New(parsed.FileDescriptorProto(), &f.known)
+}
