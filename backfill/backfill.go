@@ -4,6 +4,10 @@
 // the events before that time. It replays each key's events, sorted, through the tile code that
 // the engine uses. It has no clocks, so it takes events of any time in any order, and its
 // answers are always exact.
+//
+// A [Job] joins one or more groups, each with its own events, onto one set of queries. The work
+// uses all cores, and what does not fit under the memory limit goes to a temporary file. The
+// [Result] gives its rows one by one, or saves them as Parquet, CSV or JSON Lines.
 package backfill
 
 import (
@@ -12,70 +16,77 @@ import (
 
 	"github.com/sawtile/sawtile"
 	"github.com/sawtile/sawtile/event"
-	"github.com/sawtile/sawtile/internal/input"
-	"github.com/sawtile/sawtile/internal/plan"
-	"github.com/sawtile/sawtile/internal/rowfile"
 )
 
-// Job says what to compute. The files are CSV or JSON Lines: see docs/files.md.
+// Job says what to compute. A path names a file, a folder of files, or standard input if it is
+// "-". docs/files.md has the formats.
 type Job struct {
-	Group *sawtile.Group
-	// Events is the path of the events.
-	Events string
-	// Queries is the path of a file with the key, time and request columns. If it is empty,
-	// every valid event is a query.
-	Queries string
-	// OnInvalid is called for each bad row of either file, and returns nil to go on without it.
+	// Sources has one entry for each group. If there are several, each feature's name starts
+	// with its group's and an underscore.
+	Sources []Source
+	// Queries has the paths of files with every group's key, time and request columns. If it is
+	// empty there must be one source, and each of its valid events is a query.
+	Queries []string
+	// MemoryLimit is about the most bytes that the job takes, at least 128 MB. Zero means 1 GB. It
+	// holds with the garbage collector's default settings, and not for the state of a single key.
+	MemoryLimit int64
+	// OnInvalid is called for each bad row of any file, and returns nil to go on without it.
 	// If it is nil, a bad row stops the job.
 	OnInvalid func(InvalidRow) error
+	// OnProgress, if set, is given the share of the work that is done, from 0 to 1. It is called
+	// from any goroutine, but from one at a time.
+	OnProgress func(share float64)
+}
+
+// Source is a group with the paths of its events.
+type Source struct {
+	Group  *sawtile.Group
+	Events []string
 }
 
 // InvalidRow is a row that could not be used.
 type InvalidRow struct {
 	File string
+	// Line is the row's number in a Parquet or Avro file.
 	Line int
 	// Column is empty if the whole row is at fault.
 	Column string
 	Cause  error
-	// Text is the row as it stands in the file.
+	// Text is the row as it stands in a text file, and else the JSON of its readable fields.
 	Text string
 }
 
 // Summary is what a job did.
 type Summary struct {
-	// Events counts the events by outcome.
-	Events event.Counts
-	// Rows is the number of rows emitted, and InvalidQueries that of bad rows in the queries.
+	// Events counts each source's events by outcome.
+	Events []event.Counts
+	// Rows is the number of valid queries, and InvalidQueries that of bad rows in the queries' files.
 	Rows, InvalidQueries int64
 	// Partial counts, for each feature that ever stopped at a limit, the rows in which it did.
 	Partial map[string]int64
+	// SpilledBytes is how much did not fit in memory, and went to a temporary file.
+	SpilledBytes int64
 }
 
-// Run calls emit for each query, in order, with the query's columns and then the features. The
-// row is reused for the next call. Nothing is emitted unless every answer could be computed.
-// The events and the answers are held in memory.
-func Run(ctx context.Context, job Job, emit func(row []event.Entry) error) (Summary, error) {
-	p := (*plan.Handle)(job.Group).Plan()
-	if p == nil || emit == nil {
-		return Summary{}, errors.New("a backfill needs a compiled group and a function to emit rows")
+// Run reads all the files and computes every answer. The caller must close the result.
+func Run(ctx context.Context, job Job) (*Result, error) {
+	b, err := budgetFor(job.MemoryLimit)
+	if err != nil {
+		return nil, err
 	}
-	r := &run{plan: p, keys: map[string]int32{}, queryFile: job.Queries}
-	err := r.load(ctx, &job)
-	if err == nil {
+	return runWithin(ctx, job, b)
+}
+
+func runWithin(ctx context.Context, job Job, b budget) (*Result, error) {
+	r, err := newRun(job, b)
+	if err != nil {
+		return nil, err
+	}
+	if err = r.load(ctx); err == nil {
 		err = r.replay(ctx)
 	}
-	if err == nil {
-		err = r.emit(ctx, emit)
+	if err != nil {
+		return nil, errors.Join(err, r.store.Close())
 	}
-	return r.summary, err
-}
-
-func (j *Job) file(path string) input.File {
-	file := input.File{Path: path}
-	if j.OnInvalid != nil {
-		file.OnInvalid = func(fault *rowfile.RowError, text string) error {
-			return j.OnInvalid(InvalidRow{fault.Path, fault.Line, fault.Column, fault.Err, text})
-		}
-	}
-	return file
+	return r.result(), nil
 }

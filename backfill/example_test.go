@@ -16,15 +16,25 @@ func ExampleRun() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	_, err = backfill.Run(context.Background(), backfill.Job{Group: group, Events: "testdata/purchases.csv"}, func(row []event.Entry) error {
-		fmt.Println(event.MapValue(row))
-		return nil
+	ctx := context.Background()
+	result, err := backfill.Run(ctx, backfill.Job{
+		Sources: []backfill.Source{{Group: group, Events: []string{"testdata/purchases.csv"}}},
 	})
 	if err != nil {
 		log.Fatal(err)
 	}
+	defer result.Close()
+	fmt.Println(result.Columns.Names())
+	err = result.Each(ctx, func(row event.Row) error {
+		_, err := fmt.Println(row)
+		return err
+	})
+	if err != nil {
+		fmt.Println(err)
+	}
 	// Output:
-	// {"card":"c42","ts":"2025-03-10T10:00:00Z","amount":12.5,"amount_sum_1h":null}
-	// {"card":"c42","ts":"2025-03-10T10:20:00Z","amount":30.0,"amount_sum_1h":12.5}
-	// {"card":"c7","ts":"2025-03-10T10:25:00Z","amount":4.0,"amount_sum_1h":null}
+	// [card ts amount amount_sum_1h]
+	// [c42 2025-03-10T10:00:00Z 12.5 null]
+	// [c42 2025-03-10T10:20:00Z 30.0 12.5]
+	// [c7 2025-03-10T10:25:00Z 4.0 null]
 }

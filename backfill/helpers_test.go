@@ -9,6 +9,7 @@ import (
 
 	"github.com/sawtile/sawtile"
 	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/internal/spill"
 )
 
 func parse(t testing.TB, definition string) *sawtile.Group {
@@ -25,16 +26,32 @@ func write(t testing.TB, name, content string) string {
 	return path
 }
 
-func rowsOf(t *testing.T, job Job) (rows []map[string]event.Value) {
+func jobOf(group *sawtile.Group, events ...string) Job {
+	return Job{Sources: []Source{{Group: group, Events: events}}}
+}
+
+// cramped spills nearly everything, and merges in several passes.
+var cramped = budget{resident: 2 * spill.BlockBytes, workers: 3, shards: 2, shardBuffer: 2000, answerBuffer: 2000, width: 2}
+
+var roomy, _ = budgetFor(0)
+
+func compute(t *testing.T, job Job, b budget) *Result {
 	t.Helper()
-	_, err := Run(t.Context(), job, func(row []event.Entry) error {
+	result, err := runWithin(t.Context(), job, b)
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, result.Close()) })
+	return result
+}
+
+func rowsOf(t *testing.T, result *Result) (rows []map[string]event.Value) {
+	t.Helper()
+	require.NoError(t, result.Each(t.Context(), func(row event.Row) error {
 		named := map[string]event.Value{}
-		for _, e := range row {
-			named[e.Key] = e.Value
+		for i, column := range result.Columns {
+			named[column.Name] = row[i]
 		}
 		rows = append(rows, named)
-		return nil
-	})
-	require.NoError(t, err)
+		return result.Columns.Check(row)
+	}))
 	return rows
 }

@@ -3,6 +3,7 @@ package backfill
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -133,12 +134,37 @@ func TestAnswersAgreeWithTheOracle(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			rng := rand.New(rand.NewPCG(seed, 0))
 			events, text := randomEvents(rng, rng.IntN(300), 5)
-			job, queries := Job{Group: group, Events: write(t, "events.csv", text)}, events
+			job, queries := jobOf(group, write(t, "events.csv", text)), events
 			if seed%2 == 0 {
 				queries, text = randomEvents(rng, 100, 6)
-				job.Queries = write(t, "queries.csv", text)
+				job.Queries = []string{write(t, "queries.csv", text)}
 			}
-			requireAnswers(t, historyOf(events), queries, "", rowsOf(t, job))
+			rows := rowsOf(t, compute(t, job, cramped))
+			requireAnswers(t, historyOf(events), queries, "", rows)
+			for i, row := range rowsOf(t, compute(t, job, roomy)) {
+				require.True(t, maps.EqualFunc(row, rows[i], event.Value.Equal), "row %d depends on the budget", i)
+			}
 		})
 	}
+}
+
+func TestSeveralGroupsAndFilesAgreeWithTheOracle(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 1))
+	someFiles := func() (all []oracle.Event, paths []string) {
+		for range 3 {
+			events, text := randomEvents(rng, 150, 8)
+			all, paths = append(all, events...), append(paths, write(t, "part.csv", text))
+		}
+		return all, paths
+	}
+	sales, salesPaths := someFiles()
+	returns, returnsPaths := someFiles()
+	queries, queryPaths := someFiles()
+	result := compute(t, Job{Queries: queryPaths, Sources: []Source{
+		{parse(t, "name: sales"+everyKindOfFeature), salesPaths},
+		{parse(t, "name: returns"+everyKindOfFeature), returnsPaths},
+	}}, cramped)
+	require.Positive(t, result.SpilledBytes)
+	requireAnswers(t, historyOf(sales), queries, "sales_", rowsOf(t, result))
+	requireAnswers(t, historyOf(returns), queries, "returns_", rowsOf(t, result))
 }

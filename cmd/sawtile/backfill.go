@@ -2,45 +2,145 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
+	"runtime/debug"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/sawtile/sawtile"
 	"github.com/sawtile/sawtile/aggregator"
 	"github.com/sawtile/sawtile/backfill"
+	"github.com/sawtile/sawtile/event"
 )
 
-func runBackfill(ctx context.Context, c *call) error {
-	spec, events, out, reports := c.specFlag(), c.eventsFlag(), c.outFlag(), c.reportFlags()
-	queries := c.flag("queries", "a `FILE` with the key, time and request columns; without it every event is a query")
+// sourceFlags is a --spec with the --events that follow it.
+type sourceFlags struct {
+	spec   string
+	events []string
+}
+
+func (c *call) sourcesFlags() *[]sourceFlags {
+	sources := make([]sourceFlags, 1)
+	c.repeatedFlag("spec", "a definition, a YAML `FILE`; repeat it, each time with its --events, to join several groups", func(path string) error {
+		if sources[len(sources)-1].spec != "" {
+			sources = append(sources, sourceFlags{})
+		}
+		sources[len(sources)-1].spec = path
+		return nil
+	})
+	c.pathsFlag("events", eventsUsage, func(path string) {
+		last := &sources[len(sources)-1]
+		last.events = append(last.events, path)
+	})
+	return &sources
+}
+
+// memoryFlag gives zero if the flag is absent.
+func (c *call) memoryFlag() *int64 {
+	limit := new(int64)
+	c.repeatedFlag("memory", "the most memory to use, a `SIZE` such as 512MB (default 1GB); the rest goes to a file in $TMPDIR", func(size string) error {
+		digits := strings.TrimRight(size, "MGiBmgb")
+		unit := map[string]float64{"M": 1e6, "MB": 1e6, "G": 1e9, "GB": 1e9, "MIB": 1 << 20, "GIB": 1 << 30}[strings.ToUpper(size[len(digits):])]
+		n, err := strconv.ParseFloat(strings.TrimSpace(digits), 64)
+		if inRange := n*unit >= 1 && n*unit < 1e18; err != nil || !inRange {
+			return errors.New("it is not a size such as 512MB or 4GiB")
+		}
+		*limit = int64(n * unit)
+		return nil
+	})
+	return limit
+}
+
+func runBackfill(ctx context.Context, c *call) (err error) {
+	var job backfill.Job
+	sources, out, reports, memory := c.sourcesFlags(), c.outFlags(), c.reportFlags(), c.memoryFlag()
+	c.pathsFlag("queries", "one `FILE` or more with the key, time and request columns; without it every event is a query",
+		func(path string) { job.Queries = append(job.Queries, path) })
 	if err := c.parseFlags("spec", "events"); err != nil {
 		return err
 	}
-	group, err := sawtile.LoadGroup(*spec)
-	if err != nil {
+	if job.Sources, err = c.loadSources(*sources); err != nil {
 		return err
 	}
-	c.reads(*spec, *events, *queries)
-	rows, err := c.createRows(*out)
-	if err != nil {
+	c.reads(job.Queries...)
+	if err := out.create(c); err != nil {
 		return err
 	}
 	if err := reports.create(c); err != nil {
 		return err
 	}
-	job := backfill.Job{Group: group, Events: *events, Queries: *queries, OnInvalid: reports.onInvalid}
-	summary, err := backfill.Run(ctx, job, rows.WriteRow)
-	if err := reports.finish(c, summary.Events, err); err != nil {
+	if job.MemoryLimit = *memory; *memory > 0 {
+		defer debug.SetMemoryLimit(debug.SetMemoryLimit(*memory / 5 * 4)) // the rest is for what the runtime does not count
+	}
+	job.OnInvalid = reports.onInvalid
+	summary, err := c.backfill(ctx, job, out)
+	var total event.Counts
+	for _, counts := range summary.Events {
+		total.Add(counts)
+	}
+	if err := reports.finish(c, total, err); err != nil {
 		return err
 	}
-	fmt.Fprintf(c.stderr, "events: %s\nrows written: %d\n", summary.Events, summary.Rows)
+	c.printSummary(job, summary)
+	return nil
+}
+
+func (c *call) loadSources(flags []sourceFlags) (sources []backfill.Source, _ error) {
+	for _, source := range flags {
+		if source.events == nil {
+			return nil, usagef("--spec %s has no --events after it", source.spec)
+		}
+		group, err := sawtile.LoadGroup(source.spec)
+		if err != nil {
+			return nil, err
+		}
+		c.reads(append(source.events, source.spec)...)
+		sources = append(sources, backfill.Source{Group: group, Events: source.events})
+	}
+	return sources, nil
+}
+
+func (c *call) backfill(ctx context.Context, job backfill.Job, out *rowsOut) (backfill.Summary, error) {
+	bar := c.progressBar()
+	defer bar.clear()
+	job.OnProgress = func(share float64) { bar.show("computing", share) }
+	result, err := backfill.Run(ctx, job)
+	if err != nil {
+		return backfill.Summary{}, err
+	}
+	defer result.Close()
+	if *out.path == "" && isTerminal(c.stdout) {
+		bar.clear()
+	}
+	rows, written := out.start(result.Columns), int64(0)
+	return result.Summary, result.Each(ctx, func(row event.Row) error {
+		if written++; written%4096 == 0 {
+			bar.show("writing", float64(written)/float64(result.Rows))
+		}
+		return rows.WriteRow(row)
+	})
+}
+
+func (c *call) printSummary(job backfill.Job, summary backfill.Summary) {
+	for i, counts := range summary.Events {
+		label := "events"
+		if len(job.Sources) > 1 {
+			label += " of " + job.Sources[i].Group.Name()
+		}
+		fmt.Fprintf(c.stderr, "%s: %s\n", label, counts)
+	}
+	fmt.Fprintf(c.stderr, "rows written: %d\n", summary.Rows)
 	if summary.InvalidQueries > 0 {
 		fmt.Fprintf(c.stderr, "invalid queries, which got no row: %d\n", summary.InvalidQueries)
+	}
+	if summary.SpilledBytes > 0 {
+		fmt.Fprintf(c.stderr, "spilled to disk: %.0f MB\n", float64(summary.SpilledBytes)/1e6)
 	}
 	for _, name := range slices.Sorted(maps.Keys(summary.Partial)) {
 		fmt.Fprintf(c.stderr, "%s is partial in %d rows: it stopped at the limit of %d distinct values\n",
 			name, summary.Partial[name], aggregator.MaxDistinct)
 	}
-	return nil
 }

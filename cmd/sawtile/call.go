@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sawtile/sawtile/internal/input"
 	"github.com/sawtile/sawtile/internal/output"
 )
 
@@ -18,9 +19,13 @@ type call struct {
 	args           []string
 	flags          *flag.FlagSet
 	stdout, stderr io.Writer
+	// morePaths takes the arguments that follow the last flag, if that takes paths.
+	morePaths func(path string)
 	// paths holds the files that are read or written so far.
 	paths []string
 	files []*output.File
+	// out is nil unless the command writes rows.
+	out *rowsOut
 }
 
 type usageError struct{ error }
@@ -36,11 +41,8 @@ func newCall(args []string, stdout, stderr io.Writer) *call {
 // flag declares a flag that may be given once.
 func (c *call) flag(name, usage string) *string {
 	value := new(string)
-	c.flags.Func(name, usage, func(given string) error {
-		switch {
-		case given == "":
-			return errors.New("it is empty")
-		case *value != "":
+	c.repeatedFlag(name, usage, func(given string) error {
+		if *value != "" {
 			return errors.New("it was given before")
 		}
 		*value = given
@@ -49,14 +51,33 @@ func (c *call) flag(name, usage string) *string {
 	return value
 }
 
-func (c *call) specFlag() *string { return c.flag("spec", "the definition, a YAML `FILE`") }
-
-func (c *call) eventsFlag() *string {
-	return c.flag("events", "the events, a CSV or JSON Lines `FILE`")
+func (c *call) repeatedFlag(name, usage string, take func(string) error) {
+	c.flags.Func(name, usage, func(given string) error {
+		if c.morePaths = nil; given == "" {
+			return errors.New("it is empty")
+		}
+		return take(given)
+	})
 }
 
-func (c *call) outFlag() *string {
-	return c.flag("out", "write the rows to this JSON Lines `FILE`, not to standard output")
+// pathsFlag declares a flag that also takes the arguments after it, as a shell's *.csv gives them.
+func (c *call) pathsFlag(name, usage string, take func(path string)) {
+	c.repeatedFlag(name, usage, func(path string) error {
+		c.morePaths = take
+		take(path)
+		return nil
+	})
+}
+
+func (c *call) specFlag() *string { return c.flag("spec", "the definition, a YAML `FILE`") }
+
+const eventsUsage = "the events: one `FILE` or more of CSV, JSON Lines, Parquet or Avro, a folder of them, or - for standard input"
+
+// eventsFlag gives paths for [input.List].
+func (c *call) eventsFlag() *[]string {
+	paths := new([]string)
+	c.pathsFlag("events", eventsUsage, func(path string) { *paths = append(*paths, path) })
+	return paths
 }
 
 // parse reads the command line, which must have the required flags. It returns the other arguments.
@@ -71,7 +92,11 @@ func (c *call) parse(required ...string) (arguments []string, _ error) {
 			arguments = append(arguments, c.flags.Args()...)
 			break
 		}
-		arguments = append(arguments, c.flags.Arg(0))
+		if c.morePaths != nil {
+			c.morePaths(c.flags.Arg(0))
+		} else {
+			arguments = append(arguments, c.flags.Arg(0))
+		}
 	}
 	c.flags.Visit(func(f *flag.Flag) {
 		required = slices.DeleteFunc(required, func(name string) bool { return name == f.Name })
@@ -91,12 +116,17 @@ func (c *call) parseFlags(required ...string) error {
 	return err
 }
 
-// reads notes files that no output may replace.
-func (c *call) reads(paths ...string) { c.paths = append(c.paths, paths...) }
+// reads notes files, or folders of them, that no output may replace.
+func (c *call) reads(paths ...string) {
+	for _, path := range paths {
+		files, _ := input.List([]string{path}) // reading them will meet the error again
+		c.paths = append(c.paths, files...)
+	}
+}
 
 // create starts an output file. It appears on [call.commitFiles].
 func (c *call) create(path string) (*output.File, error) {
-	if slices.ContainsFunc(c.paths, func(other string) bool { return other != "" && sameFile(path, other) }) {
+	if slices.ContainsFunc(c.paths, func(other string) bool { return sameFile(path, other) }) {
 		return nil, usagef("%s is named twice, and writing it would overwrite the other", path)
 	}
 	file, err := output.Create(path)
@@ -117,23 +147,20 @@ func sameFile(a, b string) bool {
 	return absoluteA == absoluteB
 }
 
-// createRows starts the output of rows: to a file, or to standard output if path is empty.
-func (c *call) createRows(path string) (*output.File, error) {
-	if path == "" {
-		c.files = append(c.files, output.Stream(c.stdout))
-		return c.files[len(c.files)-1], nil
-	}
-	if extension := strings.ToLower(filepath.Ext(path)); extension != ".jsonl" && extension != ".ndjson" {
-		return nil, usagef("cannot write %s: rows are written as JSON Lines, so its name must end in .jsonl or .ndjson", path)
-	}
-	return c.create(path)
-}
-
 func (c *call) commitFiles() error {
+	var escaped int64
 	for _, file := range c.files {
 		if err := file.Commit(); err != nil {
 			return err
 		}
+		escaped += file.Escaped()
+	}
+	if escaped > 0 {
+		hint := ""
+		if c.out != nil {
+			hint = " (--keep-formulas leaves them as they are)"
+		}
+		fmt.Fprintf(c.stderr, "cells escaped with a ' so that a spreadsheet does not run them: %d%s\n", escaped, hint)
 	}
 	return nil
 }

@@ -24,7 +24,7 @@ type command struct {
 }
 
 var commands = []command{
-	{"backfill", "--spec FILE --events FILE [--queries FILE] [--out FILE]", "compute point-in-time features for training", runBackfill},
+	{"backfill", "(--spec FILE --events FILE...)... [--queries FILE...] [--out FILE]", "compute point-in-time features for training", runBackfill},
 	{"explain", "--spec FILE", "list a definition's features and what they cost", runExplain},
 }
 

@@ -1,11 +1,9 @@
 package main
 
 import (
-	"encoding/csv"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"strings"
 
 	"github.com/sawtile/sawtile/backfill"
@@ -13,6 +11,40 @@ import (
 	"github.com/sawtile/sawtile/internal/output"
 	"github.com/sawtile/sawtile/internal/rowfile"
 )
+
+// rowsOut is where a command's rows go: to --out, or else to standard output.
+type rowsOut struct {
+	path         *string
+	keepFormulas *bool
+	format       output.Format
+	file         *output.File
+}
+
+func (c *call) outFlags() *rowsOut {
+	c.out = &rowsOut{
+		path:         c.flag("out", "write the rows to this .parquet, .csv or .jsonl `FILE`, not to standard output"),
+		keepFormulas: c.flags.Bool("keep-formulas", false, "in CSV rows, leave text as it is even if a spreadsheet would run it"),
+	}
+	return c.out
+}
+
+// create starts the file, so that a wrong path is found before the work is done.
+func (o *rowsOut) create(c *call) (err error) {
+	if *o.path == "" {
+		o.file = output.Stream(c.stdout)
+		c.files = append(c.files, o.file)
+		return nil
+	}
+	if o.format, err = output.FormatOf(*o.path); err != nil {
+		return usageError{err}
+	}
+	o.format.KeepFormulas = *o.keepFormulas
+	o.file, err = c.create(*o.path)
+	return err
+}
+
+// start may be called once. [call.commitFiles] ends the rows.
+func (o *rowsOut) start(columns event.Schema) *output.Rows { return o.file.Rows(o.format, columns) }
 
 // reports is the --rejects and --stats files of a command that reads events.
 type reports struct {
@@ -24,9 +56,14 @@ type reports struct {
 
 func (c *call) reportFlags() *reports {
 	return &reports{
-		rejectsPath: c.flag("rejects", "set invalid rows aside in this `FILE` (JSON Lines, or CSV if it ends in .csv) and go on"),
+		rejectsPath: c.flag("rejects", "set invalid rows aside in this `FILE` (JSON Lines, unless it is .csv or .parquet) and go on"),
 		statsPath:   c.flag("stats", "write the number of events for each outcome to this JSON `FILE`"),
 	}
+}
+
+var rejectColumns = event.Schema{
+	{Name: "file", Type: event.String}, {Name: "line", Type: event.Int}, {Name: "column", Type: event.String},
+	{Name: "error", Type: event.String}, {Name: "row", Type: event.String},
 }
 
 // create starts the files, so that a wrong path is found before the work is done.
@@ -39,43 +76,18 @@ func (r *reports) create(c *call) (err error) {
 	if *r.rejectsPath == "" {
 		return nil
 	}
-	rejects, err := c.create(*r.rejectsPath)
+	file, err := c.create(*r.rejectsPath)
 	if err != nil {
 		return err
 	}
-	write := rejects.WriteRow
-	if strings.EqualFold(filepath.Ext(*r.rejectsPath), ".csv") {
-		write = csvRows(csv.NewWriter(rejects))
-	}
+	format, _ := output.FormatOf(*r.rejectsPath) // any other name gets JSON Lines
+	format.KeepFormulas = c.out != nil && *c.out.keepFormulas
+	rows := file.Rows(format, rejectColumns)
+	text := func(s string) event.Value { return event.StringValue(strings.ToValidUTF8(s, "\uFFFD")) }
 	r.onInvalid = func(row backfill.InvalidRow) error {
-		return write([]event.Entry{
-			{Key: "file", Value: event.StringValue(row.File)},
-			{Key: "line", Value: event.IntValue(int64(row.Line))},
-			{Key: "column", Value: event.StringValue(row.Column)},
-			{Key: "error", Value: event.StringValue(row.Cause.Error())},
-			{Key: "row", Value: event.StringValue(row.Text)},
-		})
+		return rows.WriteRow(event.Row{text(row.File), event.IntValue(int64(row.Line)), text(row.Column), text(row.Cause.Error()), text(row.Text)})
 	}
 	return nil
-}
-
-func csvRows(w *csv.Writer) func([]event.Entry) error {
-	wroteHeader := false
-	return func(row []event.Entry) error {
-		var header, cells []string
-		for _, e := range row {
-			cell := e.Value.String()
-			if strings.IndexAny(cell, "=+-@\t\r") == 0 {
-				cell = "'" + cell // a spreadsheet would run it as a formula
-			}
-			header, cells = append(header, e.Key), append(cells, cell)
-		}
-		if wroteHeader {
-			return w.WriteAll([][]string{cells})
-		}
-		wroteHeader = true
-		return w.WriteAll([][]string{header, cells})
-	}
 }
 
 // finish writes the counts and puts every file of the call in its place, unless the work failed.

@@ -4,121 +4,74 @@ package input
 import (
 	"context"
 	"errors"
-	"io"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 
-	"github.com/sawtile/sawtile/event"
-	"github.com/sawtile/sawtile/internal/plan"
 	"github.com/sawtile/sawtile/internal/rowfile"
 )
 
-// File is a file to read.
+// File is an open file. It can be read any number of times, even if it is standard input.
 type File struct {
-	Path string
+	*rowfile.File
 	// OnInvalid is given each bad row with its text, and returns nil to go on. If it is nil, a
 	// bad row stops the reading.
 	OnInvalid func(fault *rowfile.RowError, text string) error
+	// OnProgress, if set, is given the share of the file that has been read, from time to time.
+	OnProgress func(share float64)
 }
 
-// invalidError is how a visitor refuses a row.
-type invalidError struct{ error }
-
-// Invalid marks a visitor's error as a fault of the row.
-func Invalid(err error) error { return invalidError{err} }
-
-// scan calls visit for each good row, with its number from 1 among all rows. It returns the
-// number of bad ones.
-func (f File) scan(ctx context.Context, columns rowfile.Columns, visit func(number int64, r *rowfile.Record) error) (invalid int64, _ error) {
-	reader, err := rowfile.Open(f.Path, columns)
+// Open opens a file, or standard input if the path is "-".
+func Open(ctx context.Context, path string) (*File, error) {
+	file, err := rowfile.Open(ctx, path)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	defer reader.Close()
-	for number := int64(1); ctx.Err() == nil; number++ {
-		record, err := reader.Next()
-		if err == nil {
-			if err = visit(number, record); err == nil {
-				continue
+	return &File{File: file}, nil
+}
+
+// List puts a folder's files in its place, in the order of their names. It leaves out names that
+// start with a dot or an underscore, such as Spark's _SUCCESS. No file may come twice.
+func List(paths []string) (files []string, _ error) {
+	bySize := map[int64][]fs.FileInfo{}
+	var add func(path string) error
+	add = func(path string) error {
+		if path == rowfile.StandardInput {
+			if slices.Contains(files, path) {
+				return errors.New("standard input is named twice")
 			}
-			if refused, ok := errors.AsType[invalidError](err); ok {
-				err = f.rowError(record.Line, refused.error)
+			files = append(files, path)
+			return nil
+		}
+		info, err := os.Stat(path)
+		if err != nil {
+			return err
+		}
+		if slices.ContainsFunc(bySize[info.Size()], func(other fs.FileInfo) bool { return os.SameFile(info, other) }) {
+			return fmt.Errorf("%s is named twice, and its rows would count twice", path)
+		}
+		if bySize[info.Size()] = append(bySize[info.Size()], info); !info.IsDir() {
+			files = append(files, path)
+			return nil
+		}
+		entries, err := os.ReadDir(path)
+		for _, entry := range entries {
+			if err == nil && strings.IndexAny(entry.Name(), "._") != 0 {
+				err = add(filepath.Join(path, entry.Name()))
 			}
-		} else if errors.Is(err, io.EOF) {
-			return invalid, nil
 		}
-		fault, ok := errors.AsType[*rowfile.RowError](err)
-		if !ok || f.OnInvalid == nil {
-			return invalid, err
-		}
-		invalid++
-		if err := f.OnInvalid(fault, reader.Text()); err != nil {
-			return invalid, err
+		return err
+	}
+	for _, path := range paths {
+		before := len(files)
+		if err := add(path); err != nil {
+			return nil, err
+		} else if len(files) == before {
+			return nil, fmt.Errorf("the folder %s holds no files", path)
 		}
 	}
-	return invalid, context.Cause(ctx)
-}
-
-func (f File) rowError(line int, err error) *rowfile.RowError {
-	if field, ok := err.(*event.FieldError); ok { //nolint:errorlint // a wrapper's words would be lost
-		return &rowfile.RowError{Path: f.Path, Line: line, Column: field.Field, Err: field.Err}
-	}
-	return &rowfile.RowError{Path: f.Path, Line: line, Err: err}
-}
-
-// Event is a valid row of an events file. It is reused for the next.
-type Event struct {
-	plan.Event
-	// Outcome is Filtered, NoKey or Accepted.
-	Outcome event.Outcome
-	// Number counts the file's rows from 1, the bad ones too.
-	Number int64
-	Line   int
-	// Columns has all of the row's columns, if they were asked for.
-	Columns []event.Entry
-}
-
-// Events calls visit for each valid event, prepared, and returns the number of invalid ones.
-func (f File) Events(ctx context.Context, in *plan.Intake, withColumns bool, visit func(*Event) error) (invalid int64, _ error) {
-	columns := rowfile.Columns{Required: in.Fields, Nulls: in.Nulls, Others: withColumns}
-	for _, i := range append([]int{in.Time}, in.Keys...) {
-		if i < len(in.Fields) {
-			columns.Needed = append(columns.Needed, in.Fields[i].Name)
-		}
-	}
-	e := Event{Event: in.NewEvent()}
-	return f.scan(ctx, columns, func(number int64, record *rowfile.Record) (err error) {
-		copy(e.Row, record.Row)
-		if e.Outcome, err = in.Prepare(&e.Event); err != nil {
-			return Invalid(err)
-		}
-		e.Number, e.Line, e.Columns = number, record.Line, record.Columns
-		return visit(&e)
-	})
-}
-
-// Queries calls visit for each valid row of a queries file. Its Row has only the key, time and
-// request columns. It returns the number of invalid rows.
-func (f File) Queries(ctx context.Context, p *plan.Plan, visit func(*Event) error) (invalid int64, _ error) {
-	positions := p.QueryColumns()
-	columns := rowfile.Columns{Nulls: p.Nulls, Others: true}
-	for _, i := range positions {
-		columns.Required = append(columns.Required, p.Columns[i])
-	}
-	columns.Needed = columns.Required.Names()
-	for i, field := range p.Fields {
-		if !slices.Contains(positions, i) {
-			columns.Optional = append(columns.Optional, field)
-		}
-	}
-	e := Event{Event: p.NewEvent()}
-	return f.scan(ctx, columns, func(number int64, record *rowfile.Record) (err error) {
-		for n, i := range positions {
-			e.Row[i] = record.Row[n]
-		}
-		if e.Outcome, err = p.Locate(&e.Event); err != nil {
-			return Invalid(err)
-		}
-		e.Number, e.Line, e.Columns = number, record.Line, record.Columns
-		return visit(&e)
-	})
+	return files, nil
 }

@@ -1,8 +1,8 @@
-// Package output writes the command's files, which appear only once they are complete.
+// Package output writes rows as JSON Lines, CSV or Parquet, to files that appear only once they
+// are complete.
 package output
 
 import (
-	"bufio"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -14,61 +14,91 @@ import (
 	"github.com/sawtile/sawtile/event"
 )
 
-// File buffers what is written to it. Call [File.Discard] in any case, after [File.Commit] or not.
+// File is an output on its way. Call [File.Discard] in any case, after [File.Commit] or not.
 type File struct {
-	*bufio.Writer
+	io.Writer
+	rows *Rows
 	file *os.File
-	// path is where the file goes on Commit. It is empty if the file is there already.
-	path string
+	// path is where the file goes on Commit, by way of draft. Both are empty if it is there already.
+	path, draft string
+	// unnamed is set while the file has no name at all.
+	unnamed bool
 }
 
-const bufferSize = 64 << 10
-
 // Stream writes to w, such as standard output.
-func Stream(w io.Writer) *File { return &File{Writer: bufio.NewWriterSize(w, bufferSize)} }
+func Stream(w io.Writer) *File { return &File{Writer: w} }
 
 // Create starts a file beside its path. A file that is replaced keeps its permissions.
 func Create(path string) (*File, error) {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	name, flags, mode := filepath.Join(filepath.Dir(path), ".sawtile-"+rand.Text()), os.O_CREATE|os.O_EXCL, fs.FileMode(0o666)
-	final := path
-	if old, err := os.Stat(path); err == nil && old.Mode().IsRegular() {
-		mode = old.Mode().Perm()
-	} else if err == nil { // a device or a pipe must not be replaced
-		name, flags, final = path, 0, ""
-	}
-	file, err := os.OpenFile(name, os.O_WRONLY|flags, mode)
+	f, err := create(path)
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, fmt.Errorf("cannot write %s: %w", path, cause.Err)
 	}
-	return &File{bufio.NewWriterSize(file, bufferSize), file, final}, err
+	return f, err
 }
 
-// WriteRow writes one line of JSON.
-func (f *File) WriteRow(row []event.Entry) error {
-	_, err := f.Write(append(event.MapValue(row).AppendJSON(f.AvailableBuffer()), '\n'))
-	return err
+func create(path string) (f *File, err error) {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	mode := fs.FileMode(0o666)
+	if old, err := os.Stat(path); err == nil && old.Mode().IsRegular() {
+		mode = old.Mode().Perm()
+	} else if err == nil { // a device or a pipe must not be replaced
+		file, err := os.OpenFile(path, os.O_WRONLY, 0)
+		return &File{Writer: file, file: file}, err
+	}
+	f = &File{path: path, draft: filepath.Join(filepath.Dir(path), ".sawtile-"+rand.Text())}
+	if f.file, f.unnamed = createUnnamed(path, mode); !f.unnamed {
+		f.file, err = os.OpenFile(f.draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	}
+	f.Writer = writeThrough(f.file)
+	return f, err
 }
 
-// Commit puts the file in its place.
+// Rows starts the file's content as rows of the schema. It may be called once.
+func (f *File) Rows(format Format, schema event.Schema) *Rows {
+	f.rows = newRows(f.Writer, format, schema)
+	return f.rows
+}
+
+// Escaped returns the number of cells that got an apostrophe so as not to be run as a formula.
+func (f *File) Escaped() int64 {
+	if f.rows == nil {
+		return 0
+	}
+	return f.rows.escaped.Load()
+}
+
+// Commit ends any rows, and puts the file in its place.
 func (f *File) Commit() error {
-	if err := f.Flush(); err != nil || f.path == "" {
+	if f.rows != nil {
+		if err := f.rows.close(); err != nil {
+			return err
+		}
+	}
+	if f.path == "" {
+		return nil
+	}
+	err := f.file.Sync()
+	if err == nil && f.unnamed {
+		err = giveName(f.file, f.draft)
+	}
+	if err = errors.Join(err, f.file.Close()); err != nil {
 		return err
 	}
-	if err := errors.Join(f.file.Sync(), f.file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(f.file.Name(), f.path)
+	return os.Rename(f.draft, f.path)
 }
 
 // Discard removes what has not been committed.
 func (f *File) Discard() {
+	if f.rows != nil {
+		_ = f.rows.queue.wait() // nothing may be written after the call
+	}
 	if f.file != nil {
 		f.file.Close()
 	}
 	if f.path != "" {
-		os.Remove(f.file.Name())
+		os.Remove(f.draft)
 	}
 }

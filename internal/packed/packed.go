@@ -1,130 +1,89 @@
-// Package packed holds many rows of values in little memory, and out of the garbage collector's sight.
+// Package packed turns rows of values into few bytes and back, for the process's own use.
 package packed
 
 import (
 	"encoding/binary"
 	"math"
-	"unsafe"
 
 	"github.com/sawtile/sawtile/event"
 )
 
-const chunkSize = 1 << 20
-
-// Rows only grows. The zero value is empty.
-type Rows struct {
-	chunks [][]byte
-	buffer []byte
-}
-
-// Ref finds a row again.
-type Ref struct{ chunk, offset uint32 }
-
-// Append stores a row.
-func (r *Rows) Append(row []event.Value) Ref {
-	r.buffer = appendList(r.buffer[:0], row)
-	last := len(r.chunks) - 1
-	if last < 0 || len(r.buffer) > cap(r.chunks[last])-len(r.chunks[last]) {
-		r.chunks = append(r.chunks, make([]byte, 0, max(chunkSize, len(r.buffer))))
-		last++
-	}
-	ref := Ref{uint32(last), uint32(len(r.chunks[last]))}
-	r.chunks[last] = append(r.chunks[last], r.buffer...)
-	return ref
-}
-
-// Get appends a stored row's values to dst.
-func (r *Rows) Get(dst []event.Value, ref Ref) []event.Value {
-	c := cursor(r.chunks[ref.chunk][ref.offset:])
-	return c.list(dst)
-}
-
-func appendList(dst []byte, items []event.Value) []byte {
-	dst = binary.AppendVarint(dst, int64(len(items)))
-	for _, item := range items {
-		dst = appendValue(dst, item)
+// Append appends a row to dst.
+func Append(dst []byte, row []event.Value) []byte {
+	dst = binary.AppendUvarint(dst, uint64(len(row)))
+	for i := range row {
+		switch v := &row[i]; v.Kind() {
+		case event.Null:
+			dst = append(dst, byte(event.Null))
+		case event.Double:
+			dst = binary.LittleEndian.AppendUint64(append(dst, byte(event.Double)), math.Float64bits(v.Float()))
+		case event.Timestamp:
+			dst = binary.LittleEndian.AppendUint64(append(dst, byte(event.Timestamp)), uint64(v.Millis()))
+		case event.Int, event.Bool:
+			dst = binary.AppendVarint(append(dst, byte(v.Kind())), v.Int())
+		case event.String, event.Bytes:
+			dst = appendText(append(dst, byte(v.Kind())), v.Text())
+		case event.List:
+			dst = Append(append(dst, byte(event.List)), v.List())
+		case event.Map:
+			dst = binary.AppendUvarint(append(dst, byte(event.Map)), uint64(len(v.Map())))
+			for _, e := range v.Map() {
+				dst = Append(appendText(dst, e.Key), []event.Value{e.Value})
+			}
+		}
 	}
 	return dst
 }
 
 func appendText(dst []byte, text string) []byte {
-	return append(binary.AppendVarint(dst, int64(len(text))), text...)
+	return append(binary.AppendUvarint(dst, uint64(len(text))), text...)
 }
 
-func appendValue(dst []byte, v event.Value) []byte {
-	dst = append(dst, byte(v.Kind()))
-	switch v.Kind() {
-	case event.String, event.Bytes:
-		return appendText(dst, v.Text())
-	case event.Int, event.Bool:
-		return binary.AppendVarint(dst, v.Int())
-	case event.Timestamp:
-		return binary.AppendVarint(dst, v.Millis())
-	case event.Double:
-		return binary.LittleEndian.AppendUint64(dst, math.Float64bits(v.Float()))
-	case event.List:
-		return appendList(dst, v.List())
-	case event.Map:
-		dst = binary.AppendVarint(dst, int64(len(v.Map())))
-		for _, e := range v.Map() {
-			dst = appendValue(appendText(dst, e.Key), e.Value)
+// Read appends the values of the row at the front of src to dst, and returns what follows the row.
+// The values share no memory with src. It must come from [Append], and so nothing is checked.
+func Read(dst []event.Value, src []byte) (_ []event.Value, rest []byte) {
+	count, at := binary.Uvarint(src)
+	for range count {
+		var v event.Value
+		kind := event.Type(src[at])
+		switch at++; kind {
+		case event.Null:
+		case event.Double:
+			v, at = event.DoubleValue(math.Float64frombits(binary.LittleEndian.Uint64(src[at:]))), at+8
+		case event.Timestamp:
+			v, at = event.MillisValue(int64(binary.LittleEndian.Uint64(src[at:]))), at+8
+		case event.Int:
+			n, size := binary.Varint(src[at:])
+			v, at = event.IntValue(n), at+size
+		case event.Bool:
+			v, at = event.BoolValue(src[at] != 0), at+1
+		default:
+			v, src = readSized(kind, src[at:])
+			at = 0
 		}
+		dst = append(dst, v)
 	}
-	return dst
+	return dst, src[at:]
 }
 
-// cursor reads bytes that this package wrote, and so checks nothing.
-type cursor []byte
-
-func (c *cursor) take(n int) []byte {
-	taken := (*c)[:n]
-	*c = (*c)[n:]
-	return taken
-}
-
-func (c *cursor) int() int64 {
-	n, size := binary.Varint(*c)
-	c.take(size)
-	return n
-}
-
-// text shares the chunk's memory, which never changes once written.
-func (c *cursor) text() string {
-	b := c.take(int(c.int()))
-	return unsafe.String(unsafe.SliceData(b), len(b))
-}
-
-func (c *cursor) list(dst []event.Value) []event.Value {
-	for range c.int() {
-		dst = append(dst, c.value())
-	}
-	return dst
-}
-
-func (c *cursor) value() event.Value {
-	switch event.Type(c.take(1)[0]) {
+func readSized(kind event.Type, src []byte) (_ event.Value, rest []byte) {
+	length, at := binary.Uvarint(src)
+	switch kind {
 	case event.String:
-		return event.StringValue(c.text())
+		return event.StringValue(string(src[at:][:length])), src[at:][length:]
 	case event.Bytes:
-		return event.BytesValue(c.take(int(c.int())))
-	case event.Int:
-		return event.IntValue(c.int())
-	case event.Bool:
-		return event.BoolValue(c.int() != 0)
-	case event.Timestamp:
-		return event.MillisValue(c.int())
-	case event.Double:
-		return event.DoubleValue(math.Float64frombits(binary.LittleEndian.Uint64(c.take(8))))
+		return event.BytesValue(src[at:][:length]), src[at:][length:]
 	case event.List:
-		return event.ListValue(c.list(nil))
-	case event.Map:
-		entries := make([]event.Entry, c.int())
-		for i := range entries {
-			entries[i].Key = c.text()
-			entries[i].Value = c.value()
-		}
-		return event.MapValue(entries)
-	default:
-		return event.Value{}
+		items, rest := Read(make([]event.Value, 0, length), src)
+		return event.ListValue(items), rest
 	}
+	entries, value := make([]event.Entry, length), make([]event.Value, 1)
+	rest = src[at:]
+	for i := range entries {
+		var key event.Value
+		key, rest = readSized(event.String, rest)
+		value, rest = Read(value[:0], rest)
+		entries[i] = event.Entry{Key: key.Text(), Value: value[0]}
+	}
+	return event.MapValue(entries), rest
 }

@@ -11,7 +11,7 @@ import (
 
 // csvFile reads comma-, semicolon- and tab-separated rows.
 type csvFile struct {
-	text    *text
+	*text
 	header  *header
 	row     splitter
 	columns []column // the declared columns that the file has
@@ -32,9 +32,13 @@ type output struct {
 	value int // its place among the declared fields, or -1
 }
 
-func newCSV(t *text, columns *Columns) (format, error) { return openCSV(t, columns) }
+func newCSV(file *File, columns *Columns) (format, error) { return openCSV(file, columns) }
 
-func openCSV(t *text, columns *Columns) (*csvFile, error) {
+func openCSV(file *File, columns *Columns) (*csvFile, error) {
+	t, err := newText(file)
+	if err != nil {
+		return nil, err
+	}
 	fields := columns.declared()
 	h, err := findHeader(t, fields, len(columns.Required))
 	if err != nil {

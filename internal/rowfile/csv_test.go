@@ -72,8 +72,8 @@ func TestFaultsInTheTable(t *testing.T) {
 		"Latin-1":        {head + "Zo\xeb,1,2\nb,2,3", []string{"bad line 2: the text is not UTF-8…", `["b"…`}},
 		"bare UTF-16":    {"c\x00a\x00r\x00d\x00", []string{"stop line 1: the text is not UTF-8…"}},
 		"long line":      {head + strings.Repeat("x", 2*maxRowBytes), []string{"stop line 2: the row is longer than the limit…"}},
-		"wide header":    {strings.Repeat("x,", maxColumns), []string{"stop line 1…16384 columns"}},
-		"wide row":       {head + strings.Repeat("x,", maxColumns), []string{"bad line 2…16384 columns"}},
+		"wide header":    {strings.Repeat("x,", MaxColumns), []string{"stop line 1…16384 columns"}},
+		"wide row":       {head + strings.Repeat("x,", MaxColumns), []string{"bad line 2…16384 columns"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			requireRows(t, c.want, readAll(t, "f.csv", c.content, required(purchases)))
@@ -125,25 +125,24 @@ func TestSecondsDeclaredAsMilliseconds(t *testing.T) {
 }
 
 func TestUnknownExtension(t *testing.T) {
-	requireRows(t, []string{"stop …must be .csv"}, readAll(t, "f.xlsx", "", required(purchases)))
+	requireRows(t, []string{"stop …must be .parquet"}, readAll(t, "f.xlsx", "", required(purchases)))
 }
 
 func TestLineAndText(t *testing.T) {
-	r, err := Open(writeFile(t, "f.CSV", "title\r\nk,n\r\n\r\n\"a\r\nb\",1\r\nc,x\r\n"), required("k:string n:int"))
+	r, err := openRows(t, writeFile(t, "f.CSV", "title\r\nk,n\r\n\r\n\"a\r\nb\",1\r\nc,x\r\n"), required("k:string n:int"))
 	require.NoError(t, err)
-	defer r.Close()
 
 	record, err := r.Next()
 	require.NoError(t, err)
 	require.Equal(t, 4, record.Line)
-	require.Equal(t, "\"a\r\nb\",1", r.Text())
+	require.Equal(t, "\"a\r\nb\",1", r.Last().Text)
 
 	_, err = r.Next()
 	var bad *RowError
 	require.ErrorAs(t, err, &bad)
 	require.Equal(t, 6, bad.Line)
 	require.Equal(t, "n", bad.Column)
-	require.Equal(t, "c,x", r.Text())
+	require.Equal(t, "c,x", r.Last().Text)
 
 	for range 2 {
 		_, err = r.Next()
@@ -171,9 +170,8 @@ func TestStringsWrittenByEncodingCSVComeBack(t *testing.T) {
 	require.NoError(t, csv.NewWriter(&content).WriteAll(want))
 	require.Greater(t, content.Len(), 2*chunkBytes)
 
-	r, err := Open(writeFile(t, "f.csv", content.String()), required("a:string n:int b:string"))
+	r, err := openRows(t, writeFile(t, "f.csv", content.String()), required("a:string n:int b:string"))
 	require.NoError(t, err)
-	defer r.Close()
 	var got [][]string
 	for range want {
 		record, err := r.Next()
@@ -202,12 +200,11 @@ func BenchmarkCleanCSV(b *testing.B) {
 	path := writeFile(b, "f.csv", content.String())
 	b.ReportAllocs()
 	for b.Loop() {
-		r, err := Open(path, required("card:string ts:timestamp amount:double"))
+		r, err := openRows(b, path, required("card:string ts:timestamp amount:double"))
 		for err == nil {
 			_, err = r.Next()
 		}
 		require.ErrorIs(b, err, io.EOF)
-		require.NoError(b, r.Close())
 	}
 	b.ReportMetric(float64(b.N)*rows/b.Elapsed().Seconds(), "rows/s")
 }

@@ -34,6 +34,16 @@ func writeFile(t testing.TB, name, content string) string {
 	return path
 }
 
+func openRows(t testing.TB, path string, columns Columns) (*Reader, error) {
+	t.Helper()
+	file, err := Open(t.Context(), path)
+	if err != nil {
+		return nil, err
+	}
+	t.Cleanup(func() { file.Close() })
+	return file.Rows(columns)
+}
+
 // readAll returns a file's rows as JSON, each bad row as "bad" and its error, and a final error as
 // "stop" and the error.
 func readAll(t testing.TB, name, content string, columns Columns) []string {
@@ -44,11 +54,10 @@ func readAll(t testing.TB, name, content string, columns Columns) []string {
 		require.True(t, named, "%v does not name the file", err)
 		return kind + " " + message
 	}
-	r, err := Open(path, columns)
+	r, err := openRows(t, path, columns)
 	if err != nil {
 		return []string{describe("stop", err)}
 	}
-	defer r.Close()
 	var rows []string
 	for {
 		record, err := r.Next()

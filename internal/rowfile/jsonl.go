@@ -12,7 +12,7 @@ import (
 
 // jsonFile reads JSON Lines: one object a line.
 type jsonFile struct {
-	text     *text
+	*text
 	fields   event.Schema // From is the name that this file uses
 	required int
 	others   bool
@@ -22,8 +22,12 @@ type jsonFile struct {
 	placed   []bool // for each field, whether the row's columns have it yet
 }
 
-func newJSONLines(t *text, columns *Columns) (format, error) {
-	fields, err := locateFields(t, columns)
+func newJSONLines(file *File, columns *Columns) (format, error) {
+	t, err := newText(file)
+	if err != nil {
+		return nil, err
+	}
+	fields, err := locateFields(file, columns)
 	if err != nil {
 		return nil, err
 	}

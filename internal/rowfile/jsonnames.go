@@ -26,10 +26,13 @@ type memberSurvey struct {
 // locateFields returns the declared fields with From set to the name under which the file has
 // each. That is settled for the file, not row by row: a row that lacks user.id does not mean its id.
 // The whole file is searched before a field is given another name or called missing.
-func locateFields(t *text, columns *Columns) (event.Schema, error) {
+func locateFields(file *File, columns *Columns) (event.Schema, error) {
 	fields := columns.declared()
 	s := memberSurvey{fields: fields, present: make([]bool, len(fields)), seen: make(map[string]bool)}
-	again := t.reread()
+	again, err := newText(file)
+	if err != nil {
+		return nil, err
+	}
 	if err := s.read(again, sampleObjects); err != nil {
 		return nil, err
 	}
@@ -73,7 +76,7 @@ func (s *memberSurvey) observe(members []event.Entry) {
 		s.present[i] = s.present[i] || hasPath(members, sourceName(&s.fields[i]))
 	}
 	for _, member := range members {
-		if !s.seen[member.Key] && len(s.names) < maxColumns {
+		if !s.seen[member.Key] && len(s.names) < MaxColumns {
 			s.seen[member.Key] = true
 			s.names = append(s.names, member.Key)
 		}

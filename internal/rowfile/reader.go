@@ -1,18 +1,15 @@
 // Package rowfile turns users' files into typed rows.
 //
-// [Open] picks the format by the file's extension, and uses the names in [Columns] to find the
-// header and the separator. A file as a spreadsheet saved it gives the same rows as a clean one;
-// what could mean two things is refused. docs/files.md has the rules.
+// [Open] picks the format by the file's extension, and [File.Rows] uses the names in [Columns] to
+// find the header and the separator. A file as a spreadsheet saved it gives the same rows as a
+// clean one; what could mean two things is refused. docs/files.md has the rules.
 package rowfile
 
 import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/sawtile/sawtile/event"
 )
@@ -46,8 +43,10 @@ func (c *Columns) declared() event.Schema {
 
 // Record is one row of a file.
 type Record struct {
-	// Line is the line on which the row starts, from 1.
+	// Line is the line on which the row starts, or in a binary file the row's number, from 1.
 	Line int
+	// Text is the row as it stands in a text file. It keeps a large part of the file in memory.
+	Text string
 	// Row has one valid value for each required field.
 	Row event.Row
 	// Columns, if asked for, has all of the row's columns in file order, no name twice: declared
@@ -62,13 +61,15 @@ type RowError struct {
 	// Column is the file's name for the column at fault, or empty if the whole row is.
 	Column string
 	Err    error
+
+	place string
 }
 
 func (e *RowError) Error() string {
 	if e.Column == "" {
-		return fmt.Sprintf("%s: line %d: %v", e.Path, e.Line, e.Err)
+		return fmt.Sprintf("%s: %v", e.place, e.Err)
 	}
-	return fmt.Sprintf("%s: line %d, column %q: %v", e.Path, e.Line, e.Column, e.Err)
+	return fmt.Sprintf("%s, column %q: %v", e.place, e.Column, e.Err)
 }
 
 // Unwrap returns the cause.
@@ -85,12 +86,14 @@ type format interface {
 	read(values event.Row) error
 	// appendColumns appends every column of the row just read.
 	appendColumns(dst []event.Entry, values event.Row) []event.Entry
+	// lastRow returns where the row just read starts, and its text if the format is text.
+	lastRow() (line int, text string)
+	progress() float64
 }
 
-// Reader reads the rows of one file. It is not safe for concurrent use.
+// Reader is one pass over a file's rows. It is not safe for concurrent use.
 type Reader struct {
-	file   *os.File
-	text   *text
+	file   *File
 	format format
 	others bool
 	values event.Row
@@ -99,32 +102,14 @@ type Reader struct {
 	err    error // the end of the file, or what stopped the reading
 }
 
-// Open opens a CSV file (.csv, .tsv, .txt) or a JSON Lines file (.jsonl, .ndjson).
-func Open(path string, columns Columns) (*Reader, error) {
-	var newFormat func(*text, *Columns) (format, error)
-	switch strings.ToLower(filepath.Ext(path)) {
-	case ".csv", ".tsv", ".txt":
-		newFormat = newCSV
-	case ".jsonl", ".ndjson":
-		newFormat = newJSONLines
-	default:
-		return nil, fmt.Errorf("%s: the extension gives a file's format, and must be .csv, .tsv, .txt, .jsonl or .ndjson", path)
-	}
-	file, err := os.Open(path)
+// Rows starts a pass over the file.
+func (f *File) Rows(columns Columns) (*Reader, error) {
+	format, err := f.kind.open(f, &columns)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s: %w", f.name, err)
 	}
 	fields := columns.declared()
-	r := &Reader{
-		file:   file,
-		text:   newText(file),
-		others: columns.Others,
-		values: make(event.Row, len(fields)),
-		units:  newUnitCheck(fields),
-	}
-	if r.format, err = newFormat(r.text, &columns); err != nil {
-		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), file.Close())
-	}
+	r := &Reader{file: f, format: format, others: columns.Others, values: make(event.Row, len(fields)), units: newUnitCheck(fields)}
 	r.record.Row = slices.Clip(r.values[:len(columns.Required)])
 	return r, nil
 }
@@ -136,11 +121,11 @@ func (r *Reader) Next() (*Record, error) {
 	if r.err != nil {
 		return nil, r.err
 	}
-	if err := r.format.read(r.values); err != nil {
+	err := r.format.read(r.values)
+	if r.record.Line, r.record.Text = r.format.lastRow(); err != nil {
 		return nil, r.locate(err)
 	}
 	r.units.observe(r.values)
-	r.record.Line = r.text.rowLine
 	if r.others {
 		r.record.Columns = r.format.appendColumns(r.record.Columns[:0], r.values)
 	}
@@ -150,21 +135,26 @@ func (r *Reader) Next() (*Record, error) {
 // locate says where err happened, and keeps it if it is final.
 func (r *Reader) locate(err error) error {
 	if bad, ok := errors.AsType[*RowError](err); ok {
-		bad.Path, bad.Line = r.file.Name(), r.text.rowLine
-		return bad
+		return r.file.Fault(r.record.Line, bad.Column, bad.Err)
 	}
 	if errors.Is(err, io.EOF) {
 		err = r.units.verdict()
 	}
 	r.err = io.EOF
 	if err != nil {
-		r.err = fmt.Errorf("%s: %w", r.file.Name(), err)
+		r.err = fmt.Errorf("%s: %w", r.file.name, err)
 	}
 	return r.err
 }
 
-// Text returns the last row, good or bad, as it stood in the file, without its line ending.
-func (r *Reader) Text() string { return strings.Clone(r.text.row) }
+// Last returns the last row, good or bad. Of a bad one only the line and the text are sure.
+func (r *Reader) Last() *Record { return &r.record }
 
-// Close closes the file.
-func (r *Reader) Close() error { return r.file.Close() }
+// Progress returns the share of the file that has been read, from 0 to 1.
+func (r *Reader) Progress() float64 { return r.format.progress() }
+
+// Untyped reports whether the undeclared columns are text only because the format has no types.
+func (r *Reader) Untyped() bool {
+	_, isCSV := r.format.(*csvFile)
+	return isCSV
+}

@@ -6,11 +6,12 @@ import (
 	"strings"
 )
 
-const maxColumns = 16384
+// MaxColumns is the most columns that a file may have.
+const MaxColumns = 16384
 
 var (
 	errUnclosedQuote  = errors.New(`a quote opens a cell and is not closed at its end; write a quote inside a cell as ""`)
-	errTooManyColumns = fmt.Errorf("the row has more than the limit of %d columns", maxColumns)
+	errTooManyColumns = fmt.Errorf("the row has more than the limit of %d columns", MaxColumns)
 )
 
 // splitter cuts CSV rows into cells. Unlike encoding/csv it consumes nothing, so that after an
@@ -28,7 +29,7 @@ type splitter struct {
 // split reads the row at the start of s and returns its length, less the line ending.
 func (p *splitter) split(s string) (length int, err error) {
 	p.cells, p.breaks, p.spaces, p.tight = p.cells[:0], 0, 0, 0
-	for start := 0; len(p.cells) < maxColumns; {
+	for start := 0; len(p.cells) < MaxColumns; {
 		end := start
 		if start < len(s) && s[start] == '"' {
 			if end, err = p.appendQuoted(s, start); err != nil {

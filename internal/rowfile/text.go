@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
-	"os"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -26,13 +24,15 @@ const (
 
 var (
 	errRowTooLong = fmt.Errorf("the row is longer than the limit of %d bytes", maxRowBytes)
+	errCutShort   = errors.New("the file is cut short")
 	errNotUTF8    = errors.New("the text is not UTF-8; save the file as UTF-8")
 )
 
 // text hands out a file's content row by row. Rows are slices of large chunks, so a string that
 // is kept for long should be cloned.
 type text struct {
-	file    *os.File
+	file    *File
+	content *io.SectionReader
 	decoded io.Reader // nil once it is drained
 	unread  string
 	line    int // of the first unread byte
@@ -41,14 +41,16 @@ type text struct {
 	rowLine int
 }
 
-func newText(file *os.File) *text {
-	return &text{file: file, decoded: decode(file), line: 1}
+// newText starts a pass over the file, which leaves any other where it is.
+func newText(file *File) (*text, error) {
+	content := file.Content()
+	decoded, err := file.decoded(content)
+	return &text{file: file, content: content, decoded: decoded, line: 1}, err
 }
 
-// reread returns a second pass over the file, which leaves this one where it is.
-func (t *text) reread() *text {
-	return &text{file: t.file, decoded: decode(io.NewSectionReader(t.file, 0, math.MaxInt64)), line: 1}
-}
+func (t *text) lastRow() (int, string) { return t.rowLine, t.row }
+
+func (t *text) progress() float64 { return shareRead(t.content) }
 
 func decode(r io.Reader) io.Reader {
 	// A transform.Reader asks for only 4 KiB at a time.
@@ -70,15 +72,16 @@ func (t *text) peek() (string, error) {
 
 func (t *text) fill() error {
 	var chunk strings.Builder
-	if info, err := t.file.Stat(); err == nil {
-		chunk.Grow(len(t.unread) + int(min(info.Size(), chunkBytes)))
-	}
+	chunk.Grow(len(t.unread) + int(min(t.content.Size(), chunkBytes)))
 	chunk.WriteString(t.unread)
 	_, err := io.CopyN(&chunk, t.decoded, chunkBytes)
 	t.unread = chunk.String()
 	if errors.Is(err, io.EOF) {
 		t.decoded = nil
 		return nil
+	}
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return errCutShort
 	}
 	return err
 }

@@ -1,0 +1,105 @@
+package backfill
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/internal/input"
+	"github.com/sawtile/sawtile/internal/packed"
+	"github.com/sawtile/sawtile/internal/rowfile"
+)
+
+// load reads the queries first, since they are usually the shorter wait for an error.
+func (r *run) load(ctx context.Context) error {
+	for _, path := range r.queryPaths {
+		if err := r.read(ctx, path, func(file *input.File) error { return r.loadQueries(ctx, file) }); err != nil {
+			return err
+		}
+	}
+	for i, g := range r.groups {
+		for _, path := range g.paths {
+			if err := r.read(ctx, path, func(file *input.File) error { return r.loadEvents(ctx, file, i) }); err != nil {
+				return err
+			}
+		}
+	}
+	return r.columns.Flush()
+}
+
+func (r *run) read(ctx context.Context, path string, load func(*input.File) error) error {
+	file, err := input.Open(ctx, path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if r.OnInvalid != nil {
+		file.OnInvalid = func(fault *rowfile.RowError, text string) error {
+			return r.OnInvalid(InvalidRow{fault.Path, fault.Line, fault.Column, fault.Err, text})
+		}
+	}
+	files := len(r.queryPaths)
+	for _, g := range r.groups {
+		files += len(g.paths)
+	}
+	before := float64(r.filesRead)
+	r.filesRead++
+	file.OnProgress = func(share float64) { r.progress(loadShare * (before + share) / float64(files)) }
+	return load(file)
+}
+
+func (r *run) loadQueries(ctx context.Context, file *input.File) error {
+	r.askers = append(r.askers, asker{file, r.summary.Rows})
+	invalid, err := file.Queries(ctx, r.plans(), func(q *input.Query) error {
+		for group := range q.For {
+			if err := r.sort(group, &q.For[group], asks, q.Line); err != nil {
+				return err
+			}
+		}
+		return r.keepColumns(&q.Origin, nil)
+	})
+	r.summary.InvalidQueries += invalid
+	return err
+}
+
+func (r *run) loadEvents(ctx context.Context, file *input.File, group int) error {
+	p, counts, eventsAsk := r.groups[group].Plan, &r.summary.Events[group], len(r.queryPaths) == 0
+	if eventsAsk {
+		r.askers = append(r.askers, asker{file, r.summary.Rows})
+	}
+	invalid, err := file.Events(ctx, &p.Intake, eventsAsk, func(e *input.Event) error {
+		var role role
+		if counts[e.Outcome]++; e.Outcome == event.Accepted {
+			role = adds
+		}
+		switch {
+		case !eventsAsk && role == 0:
+			return nil
+		case !eventsAsk:
+			return r.sort(group, &e.Event, role, e.Line)
+		case e.Outcome == event.Filtered:
+			p.PrepareQuery(&e.Event)
+		}
+		if err := r.sort(group, &e.Event, role|asks, e.Line); err != nil {
+			return err
+		}
+		return r.keepColumns(&e.Origin, e.Row)
+	})
+	counts[event.Invalid] += invalid
+	return err
+}
+
+// keepColumns completes a query. If that is an event, row has its computed columns.
+func (r *run) keepColumns(origin *input.Origin, row event.Row) (err error) {
+	r.values = r.values[:0]
+	for _, i := range r.selected {
+		r.values = append(r.values, row[i])
+	}
+	r.buffer = packed.Append(r.buffer[:0], r.values)
+	if r.values, err = r.table.Place(r.values, origin); err != nil {
+		return fmt.Errorf("%s: %w", r.place(r.summary.Rows, origin.Line), err)
+	}
+	r.summary.Rows++
+	r.buffer = packed.Append(r.buffer, r.values)
+	return r.columns.Append(r.buffer)
+}

@@ -1,0 +1,100 @@
+package backfill
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/internal/packed"
+	"github.com/sawtile/sawtile/internal/plan"
+	"github.com/sawtile/sawtile/internal/spill"
+	"github.com/sawtile/sawtile/tile"
+)
+
+// worker replays sorted records.
+type worker struct {
+	run     *run
+	answers *spill.Sorter
+	partial map[string]int64
+	advance func(records int64)
+
+	// live has the histories of the keys with this hash: nearly always one.
+	hash   uint32
+	live   []*history
+	record record
+	buffer []byte
+}
+
+// history is one key's events so far.
+type history struct {
+	owner  []byte
+	series tile.Series
+	// answer is the last read. Every query of that time gets it, though the series may since have
+	// taken events of the same time. Its first values and partials are those from the tiles.
+	answer           plan.Answer
+	readAt           int64
+	values, partials int
+}
+
+func (w *worker) take(key spill.Key, data []byte) error {
+	c := &w.record
+	c.decode(key, data)
+	g := &w.run.groups[c.group]
+	h := w.historyOf(key.Major, g)
+	if c.role&asks != 0 {
+		if err := h.read(g, c); err != nil {
+			return fmt.Errorf("%s: %w", w.run.place(c.query, c.line), w.run.inGroup(g, err))
+		}
+		for _, i := range h.answer.Partial {
+			w.partial[g.features[i].Name]++
+		}
+		w.buffer = packed.Append(w.buffer[:0], h.answer.Values)
+		if err := w.answers.Add(spill.Key{Minor: uint64(c.query)*uint64(len(w.run.groups)) + uint64(c.group)}, w.buffer); err != nil {
+			return err
+		}
+	}
+	if c.role&adds != 0 {
+		if err := h.series.Add(c.time, c.row, c.time); err != nil {
+			return w.run.inGroup(g, fmt.Errorf("the event at %s: %w", event.MillisValue(c.time), err))
+		}
+	}
+	return nil
+}
+
+func (r *run) inGroup(g *group, err error) error {
+	if len(r.groups) == 1 {
+		return err
+	}
+	return fmt.Errorf("group %s: %w", g.Name, err)
+}
+
+func (w *worker) historyOf(hash uint32, g *group) *history {
+	if hash != w.hash {
+		w.hash, w.live = hash, w.live[:0]
+	}
+	for _, h := range w.live {
+		if bytes.Equal(h.owner, w.record.owner) {
+			return h
+		}
+	}
+	n := len(w.live)
+	if w.live = slices.Grow(w.live, 1)[:n+1]; w.live[n] == nil {
+		w.live[n] = new(history)
+	}
+	h := w.live[n]
+	h.owner, h.series, h.readAt = append(h.owner[:0], w.record.owner...), g.Layout.NewSeries(), math.MinInt64
+	return h
+}
+
+func (h *history) read(g *group, query *record) (err error) {
+	a := &h.answer
+	if query.time != h.readAt {
+		err = g.Layout.Read(&a.Reading, query.time, &h.series)
+		h.readAt, h.values, h.partials = query.time, len(a.Values), len(a.Partial)
+	}
+	a.Values, a.Partial = a.Values[:h.values], a.Partial[:h.partials]
+	g.TakeRequest(a, query.row)
+	return g.Finish(a, query.row[g.Time], err)
+}

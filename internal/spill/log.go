@@ -1,0 +1,101 @@
+package spill
+
+import (
+	"encoding/binary"
+	"fmt"
+	"io"
+	"slices"
+)
+
+// Log holds records in the order in which they came. It is not safe for concurrent use.
+type Log struct {
+	store  *Store
+	blocks []block
+	open   []byte
+}
+
+// NewLog returns an empty log.
+func (s *Store) NewLog() *Log { return &Log{store: s} }
+
+const lengthBytes = 4
+
+// Append copies a record.
+func (l *Log) Append(record []byte) error {
+	if size := lengthBytes + len(record); size > cap(l.open)-len(l.open) {
+		if err := l.Flush(); err != nil {
+			return err
+		}
+		l.open = l.store.buffer(size)
+	}
+	l.open = appendFramed(l.open, record)
+	return nil
+}
+
+func appendFramed(dst, record []byte) []byte {
+	return append(binary.LittleEndian.AppendUint32(dst, uint32(len(record))), record...)
+}
+
+func cutFramed(src []byte) (record, rest []byte) {
+	end := lengthBytes + int(binary.LittleEndian.Uint32(src))
+	return src[lengthBytes:end], src[end:]
+}
+
+// Flush makes the records so far readable.
+func (l *Log) Flush() error {
+	if l.open == nil {
+		return nil
+	}
+	b, err := l.store.put(l.open)
+	l.blocks, l.open = append(l.blocks, b), nil
+	return err
+}
+
+// free empties the log, and gives its memory to others.
+func (l *Log) free() {
+	for _, b := range l.blocks {
+		l.store.recycle(b.data, cap(b.data))
+	}
+	l.blocks = nil
+}
+
+// Cursor reads a log from its start.
+type Cursor struct {
+	store          *Store
+	blocks         []block
+	unread, buffer []byte
+}
+
+// Cursor returns a reader of the records that have been flushed.
+func (l *Log) Cursor() *Cursor { return &Cursor{store: l.store, blocks: l.blocks} }
+
+// Next returns the next record, which is valid until the next call, or [io.EOF].
+func (c *Cursor) Next() (record []byte, _ error) {
+	if len(c.unread) == 0 {
+		if err := c.load(); err != nil {
+			return nil, err
+		}
+	}
+	record, c.unread = cutFramed(c.unread)
+	return record, nil
+}
+
+func (c *Cursor) load() error {
+	if len(c.blocks) == 0 {
+		c.store.recycle(c.buffer, 0)
+		c.buffer = nil
+		return io.EOF
+	}
+	b := c.blocks[0]
+	if c.blocks, c.unread = c.blocks[1:], b.data; b.data != nil {
+		return nil
+	}
+	if c.buffer == nil {
+		c.buffer = c.store.buffer(b.length)
+	}
+	c.buffer = slices.Grow(c.buffer[:0], b.length)[:b.length]
+	if _, err := io.ReadFull(io.NewSectionReader(c.store.file, b.offset, int64(b.length)), c.buffer); err != nil {
+		return fmt.Errorf("cannot read a temporary file: %v", err) //nolint:errorlint // it must not pass for io.EOF
+	}
+	c.unread = c.buffer
+	return nil
+}
