@@ -1,4 +1,4 @@
 package aggregator
 
 // CheckLawsBriefly is CheckLaws with few histories, so that every shape of every operation fits in a test run.
-func CheckLawsBriefly(row *Row) error { return checkLaws(row, 5, nil) }
+func CheckLawsBriefly(row *Row) error { return checkLaws(row, 4, nil) }

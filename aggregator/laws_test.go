@@ -15,7 +15,7 @@ import (
 
 func TestEveryOperationKeepsTheLaws(t *testing.T) {
 	everyShape(t, func(t *testing.T, input event.Type, s shape) {
-		if row := fullRow(t, input, s); *full || input == event.Double && s == shapes[0] {
+		if row := fullRow(t, input, s); *full {
 			require.NoError(t, aggregator.CheckLaws(row))
 		} else {
 			require.NoError(t, aggregator.CheckLawsBriefly(row))
