@@ -74,12 +74,11 @@ derive:
   idle: at - ts_max
 `, atMidday())
 	c.add(charge{"c", midday.Add(-90 * time.Second), 60})
-	for want, request := range map[string]event.Row{
-		"[3,4,90.0]": {event.IntValue(20)}, "[null,null,90.0]": {event.IntValue(0)}, "[null,null,90.0] ": nil,
-	} {
+	wants := []string{"[3,4,90]", "[null,null,90]", "[null,null,90]"}
+	for i, request := range []event.Row{{event.IntValue(20)}, {event.IntValue(0)}, nil} {
 		f, err := c.engine.Get(t.Context(), sawtile.Query{Key: sawtile.Key("c"), At: midday, Request: request})
 		require.NoError(t, err)
-		assert.JSONEq(t, want, event.ListValue(f.Values()[2:]).String())
+		assert.JSONEq(t, wants[i], event.ListValue(f.Values()[2:]).String())
 	}
 }
 

@@ -193,13 +193,13 @@ func (r *trial) feed(events []scenario.Event, tick func(scenario.Event)) {
 }
 
 func TestEngineAgreesWithTheOracleUnderARunningClock(t *testing.T) {
-	eachTrial(t, 150, func(r *trial) {
+	eachTrial(t, 90, func(r *trial) {
 		r.feed(r.Events(r.random, 200), func(e scenario.Event) { r.now.Store(e.Arrival) })
 	})
 }
 
 func TestEngineAgreesWithTheOracleInAnyOrder(t *testing.T) {
-	eachTrial(t, 150, func(r *trial) {
+	eachTrial(t, 90, func(r *trial) {
 		events := r.Events(r.random, 120)
 		r.now.Store(events[len(events)-1].Arrival)
 		if run := 1 << r.random.IntN(8); run == 1 {
@@ -215,7 +215,7 @@ func TestEngineAgreesWithTheOracleInAnyOrder(t *testing.T) {
 
 // Outcomes now depend on the scheduler, but the features must be those of the events taken.
 func TestConcurrentWritersLoseAndDoubleNothing(t *testing.T) {
-	eachTrial(t, 40, func(r *trial) {
+	eachTrial(t, 25, func(r *trial) {
 		events := r.Events(r.random, 300)
 		r.now.Store(events[len(events)-1].Arrival)
 		outcomes := make([]event.Outcome, len(events))

@@ -124,7 +124,7 @@ func TestEachOutcomeIsCountedAndEachRejectionReported(t *testing.T) {
 	}
 	outcomes, err := c.writer.AddBatch(t.Context(), charges, nil)
 	assert.ErrorContains(t, err, `event 0: field "ts"`)
-	assert.Equal(t, "[invalid filtered no_key future accepted late too_late]", fmt.Sprint(outcomes))
+	assert.Equal(t, []event.Outcome{event.Invalid, event.Filtered, event.NoKey, event.Future, event.Accepted, event.Late, event.TooLate}, outcomes)
 	assert.Equal(t, "1 accepted, 1 late, 1 too_late, 1 future, 1 no_key, 1 filtered, 1 invalid", c.engine.Stats().Outcomes.String())
 	assert.Equal(t, "[2,30]", valuesOf(c.get("c")))
 

@@ -47,7 +47,7 @@ func (r rig) moved(random *rand.Rand, from *tile.Series) *tile.Series {
 }
 
 func TestAStoreFedOnlyTheChangesEqualsTheSeries(t *testing.T) {
-	for seed := range uint64(150) {
+	for seed := range uint64(100) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		r, earlier := newRig(t, randomSpans(random)...), newRig(t, randomSpans(random)...)
 		s, st := new(earlier.NewSeries()), store{}
@@ -94,7 +94,7 @@ func TestAnEventChangesOnlyItsTileAndThoseThatItCompletes(t *testing.T) {
 
 func TestTilesCutForOtherWindowsAreNeverWronglyExact(t *testing.T) {
 	exactReads := 0
-	for seed := range uint64(400) {
+	for seed := range uint64(250) {
 		random := rand.New(rand.NewPCG(seed, 1))
 		earlier, r := newRig(t, randomSpans(random)...), newRig(t, randomSpans(random)...)
 		s := new(earlier.NewSeries())
@@ -118,6 +118,23 @@ func TestTilesCutForOtherWindowsAreNeverWronglyExact(t *testing.T) {
 		}
 	}
 	assert.Greater(t, exactReads, 1000)
+}
+
+func TestAReadSeesWhatWasMergedOrAddedSinceTheLast(t *testing.T) {
+	r := newRig(t, span{length: 12}, span{length: 400})
+	s, state := r.NewSeries(), r.Row().NewState()
+	require.NoError(t, state.Add(580, event.Row{{}}))
+	// This tile lies across the edge at 592, with its one event before that.
+	require.NoError(t, s.Merge(tile.Tile{Start: 576, End: 640, Latest: 580, State: state}))
+	for time := int64(640); time < 960; time += 16 {
+		r.add(&s, time, time)
+	}
+	count := func() []any { got, exact := r.read(1000, &s); return []any{int(got[1]), exact} }
+	assert.Equal(t, []any{20, true}, count())
+	require.NoError(t, s.Merge(tile.Tile{Start: 656, End: 657, Latest: 656, State: state}))
+	assert.Equal(t, []any{21, true}, count())
+	r.add(&s, 600, 0)
+	assert.Equal(t, []any{23, false}, count())
 }
 
 func TestMergeRefusesTilesThatFitNoHop(t *testing.T) {

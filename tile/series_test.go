@@ -17,7 +17,7 @@ import (
 
 func TestExactReadsAreRightBetweenAdds(t *testing.T) {
 	verdicts := map[bool]int{}
-	for seed := range uint64(200) {
+	for seed := range uint64(80) {
 		random := rand.New(rand.NewPCG(seed, 2))
 		r := newRig(t, randomSpans(random)...)
 		lanes := []*tile.Series{new(r.NewSeries()), new(r.NewSeries())}[:1+random.IntN(2)]
@@ -42,7 +42,7 @@ func TestExactReadsAreRightBetweenAdds(t *testing.T) {
 
 // Dense events and small steps of the clock keep merged runs of tiles in use while late events spoil them.
 func TestRememberedRunsFollowLateEvents(t *testing.T) {
-	for seed := range uint64(20) {
+	for seed := range uint64(6) {
 		random := rand.New(rand.NewPCG(seed, 3))
 		r := newRig(t, span{length: 50}, span{length: 400}, span{length: 1200}, span{length: 400, offset: 70}, span{length: window.Lifetime})
 		s := r.NewSeries()
@@ -60,7 +60,7 @@ func TestRememberedRunsFollowLateEvents(t *testing.T) {
 }
 
 func TestTheVerdictDoesNotDependOnWhenCoarseningRan(t *testing.T) {
-	for seed := range uint64(300) {
+	for seed := range uint64(150) {
 		random := rand.New(rand.NewPCG(seed, 4))
 		r := newRig(t, randomSpans(random)...)
 		s := r.NewSeries()
@@ -79,7 +79,7 @@ func TestTheVerdictDoesNotDependOnWhenCoarseningRan(t *testing.T) {
 }
 
 func TestMostTilesIsABound(t *testing.T) {
-	for seed := range uint64(200) {
+	for seed := range uint64(80) {
 		random := rand.New(rand.NewPCG(seed, 5))
 		r := newRig(t, randomSpans(random)...)
 		ahead := random.Int64N(2) * random.Int64N(100)

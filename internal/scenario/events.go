@@ -63,7 +63,7 @@ func randomColumns(r *rand.Rand) map[string]any {
 	double := func() float64 { return float64(integer()) / 4 }
 	columns := map[string]any{
 		"n": orNull(integer()), "x": orNull(double()), "s": orNull(pick(r, words...)), "b": orNull(oneIn(r, 2)),
-		"items":  orNull(pick(r, []any{}, []any{nil}, []any{double()}, []any{double(), orNull(double()), double()})),
+		"items":  orNull(pick(r, []any{}, []any{nil}, []any{double()}, []any{double(), orNull(double()), orNull(double())})),
 		"counts": orNull(map[string]any{"p": orNull(integer()), pick(r, "q", "r"): orNull(integer())}),
 	}
 	if oneIn(r, 30) {
