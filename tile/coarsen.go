@@ -56,11 +56,14 @@ func withSlack(tiles int) int { return tiles + tiles/4 + min(tiles/2, 8) + 2 }
 
 // Advance moves the horizon forward, and coarsens and expires tiles to match. [Series.Add] does
 // so too whenever enough tiles have gathered, so only a series with no events coming needs it.
-func (s *Series) Advance(horizon int64) {
+func (s *Series) Advance(horizon int64) { s.advance(horizon, s.tiles.Len()) }
+
+// advance lets only the given number of oldest tiles expire.
+func (s *Series) advance(horizon int64, mortal int) {
 	s.moveHorizon(horizon)
 	kept := s.tiles.Len()
 	if s.horizon != never {
-		kept = s.coarsen()
+		kept = s.coarsen(mortal)
 	}
 	s.compactAt = min(withSlack(kept), s.layout.maxTiles)
 	if room := s.tiles.Cap(); kept+(s.compactAt-kept)/2 < room {
@@ -77,12 +80,12 @@ func (s *Series) Advance(horizon int64) {
 }
 
 // coarsen returns the number of tiles left, which it has moved to the front.
-func (s *Series) coarsen() (kept int) {
+func (s *Series) coarsen(mortal int) (kept int) {
 	l, total := s.layout, s.tiles.Len()
 	var f frontier
 	l.frontierAt(s.horizon, &f)
 	i := 0
-	for i < total && s.header(i).latest() < f.expired {
+	for i < mortal && s.header(i).latest() < f.expired {
 		i++
 	}
 	if i > 0 && l.reach == window.Lifetime {

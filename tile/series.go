@@ -137,7 +137,8 @@ func (s *Series) Add(time int64, row event.Row, horizon int64) error {
 		if !s.canMakeRoom(horizon) {
 			return ErrFull
 		}
-		s.Advance(horizon)
+		// The newest tile tells the time of the latest event, so only a newer one may end it.
+		s.advance(horizon, max(i, s.tiles.Len()-1))
 		i, found = s.locate(time)
 	}
 	h := newHeader(time, 0)

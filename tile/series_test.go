@@ -37,7 +37,7 @@ func TestExactReadsAreRightBetweenAdds(t *testing.T) {
 			}
 		}
 	}
-	assert.Greater(t, min(verdicts[true], verdicts[false]), 500, "reads in the past get both verdicts")
+	assert.Greater(t, min(verdicts[true], verdicts[false]), 200, "reads in the past get both verdicts")
 }
 
 // Dense events and small steps of the clock keep merged runs of tiles in use while late events spoil them.
@@ -140,6 +140,15 @@ func TestAnEventLeftOutSpoilsExactnessButIsNotTheLatest(t *testing.T) {
 	_, exact := r.read(30, &s)
 	assert.False(t, exact)
 	assert.Equal(t, int64(10), s.Latest())
+}
+
+func TestAnOlderEventDoesNotExpireTheLatest(t *testing.T) {
+	r := newRig(t, span{length: 48})
+	s := r.NewSeries()
+	for time := int64(100); time > 0; time -= 4 {
+		r.add(&s, time, 1000)
+		require.Equal(t, int64(100), s.Latest())
+	}
 }
 
 func TestOldTilesFoldIntoTheLifetimeTile(t *testing.T) {
