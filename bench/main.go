@@ -21,8 +21,9 @@ const readTime = firstEvent + 40*day
 type settings struct{ events, keys, rounds int }
 
 var benchmarks = map[string]func(settings) error{
-	"core": benchCore,
-	"csv":  func(s settings) error { return writeCSV(os.Stdout, workload(s.events, s.keys)) },
+	"core":   benchCore,
+	"decode": benchDecode,
+	"csv":    func(s settings) error { return writeCSV(os.Stdout, workload(s.events, s.keys)) },
 }
 
 func main() {
@@ -32,7 +33,7 @@ func main() {
 	flag.IntVar(&s.rounds, "rounds", 5, "number of interleaved rounds, of which the median is printed")
 	profile := flag.String("cpuprofile", "", "write a CPU profile to this file")
 	flag.Usage = func() {
-		fmt.Fprintln(os.Stderr, "usage: bench [flags] [core | csv]")
+		fmt.Fprintln(os.Stderr, "usage: bench [flags] [core | decode | csv]")
 		flag.PrintDefaults()
 	}
 	flag.Parse()

@@ -61,7 +61,9 @@ func (p planner) plan(n *node, path *decoding.Path) *step {
 	case path.Next == nil:
 	case n.kind == kindRecord:
 		for i, field := range n.parts {
-			s.parts = append(s.parts, p.plan(field, path.Next[n.labels[i]]))
+			if next := path.Next[n.labels[i]]; next != nil || !field.empty {
+				s.parts = append(s.parts, p.plan(field, next))
+			}
 		}
 	case n.kind == kindUnion:
 		for _, branch := range n.parts {

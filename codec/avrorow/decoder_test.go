@@ -80,6 +80,7 @@ func TestConversions(t *testing.T) {
 		{"ratio", "unix_s", "1970-01-01T00:00:00.1Z", ""},
 		{"blob", "bytes", "AP8=", ""},
 		{"blob", "string", "null", "not UTF-8"},
+		{"blob", "double", "null", "got bytes, want double"},
 		{"day", "timestamp", "1969-12-30T23:00:00Z", ""},
 		{"day", "string", "1969-12-31", ""},
 		{"early", "timestamp", "1969-12-31T23:59:59.999Z", ""},

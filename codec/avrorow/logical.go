@@ -21,8 +21,8 @@ type logical struct {
 	precision, scale int
 }
 
-// maxDecimalDigits is PostgreSQL's greatest precision. A decimal of more digits is only bytes.
-const maxDecimalDigits = 1000
+// These bound the arithmetic for one decimal. One with a greater scale is only bytes.
+const maxDecimalBytes, maxScale = 128, 128
 
 var unitsPerMilli = map[string]int64{"timestamp-millis": 1, "timestamp-micros": 1e3, "timestamp-nanos": 1e6}
 
@@ -34,7 +34,7 @@ func logicalOf(schema avro.Schema) logical {
 		name, _ = s.Prop("logicalType").(string) // one that the parser does not know
 	}
 	if s, ok := schema.(avro.LogicalTypeSchema); ok && s.Logical() != nil {
-		if d, ok := s.Logical().(*avro.DecimalLogicalSchema); ok && d.Precision() <= maxDecimalDigits {
+		if d, ok := s.Logical().(*avro.DecimalLogicalSchema); ok && d.Scale() <= maxScale {
 			return logical{decimal: true, precision: d.Precision(), scale: d.Scale()}
 		}
 		name = string(s.Logical().Type())
@@ -80,14 +80,14 @@ func (l *logical) bytes(b []byte, to decoding.Target) (event.Value, error) {
 	case l.uuid && to.Type == event.String:
 		return event.StringValue(fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])), nil
 	default:
-		return to.Text(b)
+		return to.Bytes(b)
 	}
 }
 
 // number converts a decimal, whose digits are a big-endian number in two's complement.
 func (l *logical) number(b []byte, to decoding.Target) (event.Value, error) {
-	if len(b) == 0 || len(b) > maxDecimalDigits {
-		return event.Value{}, fmt.Errorf("a decimal of %d bytes is outside the limit of 1 to %d", len(b), maxDecimalDigits)
+	if len(b) == 0 || len(b) > maxDecimalBytes {
+		return event.Value{}, fmt.Errorf("a decimal of %d bytes is outside the limit of 1 to %d", len(b), maxDecimalBytes)
 	}
 	for len(b) > 1 && int8(b[0]) == int8(b[1])>>7 {
 		b = b[1:]

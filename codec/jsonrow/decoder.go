@@ -96,28 +96,40 @@ type member struct {
 // findFields reads an object and notes the members that fields name. They are typed afterwards,
 // since a later member with dots in its name can displace one.
 func (s *scanner) findFields(parent *node) error {
+	depth := s.json.StackDepth()
 	return s.eachMember(func(name []byte) error {
 		n := parent.members[string(name)]
 		if n == nil {
 			return s.skip()
 		}
-		start, depth := s.json.InputOffset(), s.json.StackDepth()
-		var err error
-		if n.members != nil && s.json.PeekKind() == '{' {
-			err = s.findFields(n)
-		} else {
-			err = s.skip()
-		}
-		if err != nil {
-			return err
-		}
+		text, err := s.findWithin(n)
 		for _, i := range n.fields {
 			if s.found[i].text == nil || depth < s.found[i].depth {
-				s.found[i] = member{s.since(start), depth}
+				s.found[i] = member{text, depth}
 			}
 		}
-		return nil
+		return err
 	})
+}
+
+// findWithin reads a member's value, notes the fields inside it, and returns its text.
+func (s *scanner) findWithin(n *node) (text []byte, err error) {
+	kind := s.json.PeekKind()
+	if kind != '{' && kind != '[' {
+		text, err = s.json.ReadValue()
+		end := int(s.json.InputOffset())
+		return s.text[end-len(text) : end], err
+	}
+	start := s.json.InputOffset()
+	if kind == '{' && n.members != nil {
+		err = s.findFields(n)
+	} else {
+		err = s.skip()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s.since(start), nil
 }
 
 // DecodeValue decodes text, which is one JSON value, as a value of the field.

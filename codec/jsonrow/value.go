@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -18,6 +17,9 @@ import (
 func (s *scanner) typed(field *event.Field, text []byte, nulls []string) (event.Value, error) {
 	if text == nil {
 		return event.Value{}, nil
+	}
+	if field.Type.IsScalar() {
+		return s.scalar(field, field.Type, text, nulls)
 	}
 	scalar := func() (event.Value, error) {
 		item, err := s.json.ReadValue()
@@ -83,9 +85,9 @@ func (s *scanner) scalar(field *event.Field, want event.Type, text jsontext.Valu
 	case kind == '0' && want == event.Timestamp && field.Unit == 0:
 		return event.Value{}, decoding.ErrNoUnit
 	case kind == '0' && want == event.Double:
-		return field.Parse(borrowed)
+		return decoding.Target{Field: field, Type: want}.Parse(text)
 	case kind == '0' && (want == event.Int || want == event.Timestamp):
-		return parseDigits(field, want, borrowed)
+		return parseDigits(field, want, text)
 	default:
 		return event.Value{}, fmt.Errorf("got %s, want %s", describe(kind), want)
 	}
@@ -98,12 +100,12 @@ func isNoValue(text string) bool {
 func isWhole(number []byte) bool { return !bytes.ContainsAny(number, ".eE") }
 
 // parseDigits parses an int or a Unix time. One with an exponent was a float to its writer.
-func parseDigits(field *event.Field, want event.Type, number string) (event.Value, error) {
-	v, err := field.Parse(number)
-	if err == nil || !strings.ContainsAny(number, "eE") {
+func parseDigits(field *event.Field, want event.Type, number []byte) (event.Value, error) {
+	v, err := decoding.Target{Field: field, Type: want}.Parse(number)
+	if err == nil || !bytes.ContainsAny(number, "eE") {
 		return v, err
 	}
-	f, rangeErr := strconv.ParseFloat(number, 64)
+	f, rangeErr := strconv.ParseFloat(string(number), 64)
 	if rangeErr != nil {
 		return v, err
 	}

@@ -129,7 +129,7 @@ func (d *csvDecoder) parse(field *event.Field, cell []byte) (event.Value, error)
 	case field.Type == event.String:
 		return decoding.TargetOf(field).Text(cell)
 	case field.Type.IsScalar():
-		return field.Parse(text)
+		return decoding.TargetOf(field).Parse(cell)
 	default:
 		return jsonrow.DecodeValue(field, cell)
 	}

@@ -1,6 +1,7 @@
 package protorow
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 
@@ -133,7 +134,7 @@ func (w *walker) single(m *member, r *record, depth int) {
 		w.set(i, v, err)
 	}
 	if m.nested != nil {
-		err := m.element.check(r)
+		err := cmp.Or(m.unknown, m.element.check(r))
 		if err == nil {
 			err = w.message(m.nested, r.bytes, depth+1)
 		}

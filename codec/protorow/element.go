@@ -89,8 +89,10 @@ func (e *element) value(r *record, to decoding.Target) (event.Value, error) {
 		return event.Value{}, err
 	}
 	switch e.kind {
-	case protoreflect.StringKind, protoreflect.BytesKind:
+	case protoreflect.StringKind:
 		return to.Text(r.bytes)
+	case protoreflect.BytesKind:
+		return to.Bytes(r.bytes)
 	case protoreflect.Int64Kind, protoreflect.Sfixed64Kind:
 		return to.Int(int64(r.bits))
 	case protoreflect.Int32Kind, protoreflect.Sfixed32Kind:

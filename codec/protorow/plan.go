@@ -1,6 +1,9 @@
 package protorow
 
 import (
+	"fmt"
+	"strings"
+
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
@@ -30,6 +33,7 @@ type member struct {
 	nested  *plan              // the paths that lead into a message
 	entries map[string]*member // those that lead into a map
 	beneath []int              // the fields at the end of either
+	unknown error              // why no path can lead into it
 }
 
 func newPlan(message protoreflect.MessageDescriptor, path *decoding.Path) *plan {
@@ -90,6 +94,9 @@ func newMember(field protoreflect.FieldDescriptor, path *decoding.Path) member {
 		}
 	case path.Next != nil && field.Message() != nil && !m.list:
 		m.nested = newPlan(field.Message(), path)
+		if field.Message().IsPlaceholder() {
+			m.unknown = fmt.Errorf("the type %s is not known: its file is not among the schema's references", strings.TrimPrefix(string(field.Message().FullName()), "*."))
+		}
 		for _, next := range path.Next {
 			m.beneath = append(m.beneath, fieldsAt(next)...)
 		}

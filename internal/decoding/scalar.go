@@ -91,7 +91,15 @@ func (t Target) Bool(b bool) (event.Value, error) {
 	return event.BoolValue(b), nil
 }
 
-// Text converts a string or bytes, and keeps no part of them.
+// Bytes converts binary data, which is never taken for digits.
+func (t Target) Bytes(b []byte) (event.Value, error) {
+	if t.Type != event.Bytes && t.Type != event.String {
+		return t.Mismatch("bytes")
+	}
+	return t.Text(b)
+}
+
+// Text converts a string, and keeps no part of it.
 func (t Target) Text(text []byte) (event.Value, error) {
 	switch {
 	case t.Type == event.Bytes && len(text) == 0:
@@ -107,7 +115,7 @@ func (t Target) Text(text []byte) (event.Value, error) {
 	case len(text) == 0:
 		return event.Value{}, nil
 	}
-	return t.Field.Parse(Borrow(text))
+	return t.Parse(text)
 }
 
 // Symbol converts the name of an enum's value, and shares it.
