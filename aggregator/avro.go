@@ -40,11 +40,11 @@ func avroArray(items string) string { return `{"type":"array","items":` + items 
 
 func avroOptional(value string) string { return `["null",` + value + `]` }
 
-func (k typedKernel[S]) schema(name string) string { return k.ops.schema(name) }
+func (k *typedKernel[S]) schema(name string) string { return k.ops.Schema(name) }
 
-func (k boxedWords) schema(name string) string { return k.flat.schema(name) }
+func (k boxedWords) Schema(name string) string { return k.flat.schema(name) }
 
-func (ownOps[S]) schema(string) string { return avroOptional(avroBytes) }
+func (ownOps[S]) Schema(string) string { return avroOptional(avroBytes) }
 
 // rankedSchema has the event time only where time ranks.
 func rankedSchema(name string, byTime bool, value event.Type) string {
@@ -54,13 +54,13 @@ func rankedSchema(name string, byTime bool, value event.Type) string {
 	return avroRecord(name, "time", avroLong, "value", avroScalar(value))
 }
 
-func (k bestText) schema(name string) string {
+func (k bestText) Schema(name string) string {
 	return avroOptional(rankedSchema(name, k.byTime, k.input))
 }
 
-func (k bestK) schema(name string) string { return avroArray(rankedSchema(name, k.byTime, k.input)) }
+func (k bestK) Schema(name string) string { return avroArray(rankedSchema(name, k.byTime, k.input)) }
 
-func (c tableCoding[V]) schema(name string) string {
+func (c tableCoding[V]) Schema(name string) string {
 	fields := append([]string{"key", avroScalar(c.keys)}, c.valueFields(name+"_value")...)
 	return avroRecord(name, "cut", avroBoolean, "entries", avroArray(avroRecord(name+"_entry", fields...)))
 }
@@ -75,11 +75,11 @@ func longFields(names ...string) func(string) []string {
 	}
 }
 
-func (k approxDistinct) schema(string) string {
+func (k approxDistinct) Schema(string) string {
 	return "[" + avroArray(avroScalar(k.input)) + "," + avroBytes + "]"
 }
 
-func (percentiles) schema(name string) string {
+func (percentiles) Schema(name string) string {
 	bins := func(name string) string { return avroArray(avroRecord(name, "index", avroLong, "count", avroLong)) }
 	sketch := avroRecord(name, "zeros", avroLong, "positive", bins(name+"_positive"), "negative", bins(name+"_negative"))
 	return "[" + avroArray(avroDouble) + "," + sketch + "]"

@@ -71,7 +71,7 @@ func (c children) addUnder(t *table[box], key event.Value, time int64, inputs []
 	}
 }
 
-func (c children) merge(into, from *table[box]) {
+func (c children) Merge(into, from *table[box]) {
 	into.merge(from, c.limit, func(into, from *box, _ bool) { c.inner.boxed.mergeOne(into, *from) })
 }
 
@@ -105,7 +105,7 @@ func (c children) asList(t *table[box], at int64) (event.Value, error) {
 // byBucket takes the bucket as its last input.
 type byBucket struct{ children }
 
-func (k byBucket) add(t *table[box], time int64, inputs []event.Value) {
+func (k byBucket) Add(t *table[box], time int64, inputs []event.Value) {
 	last := len(inputs) - 1
 	k.addUnder(t, inputs[last], time, inputs[:last])
 }
@@ -117,7 +117,7 @@ func bucketed(bucket event.Type, inner recipe) recipe {
 
 type byMapKey struct{ children }
 
-func (k byMapKey) add(t *table[box], time int64, inputs []event.Value) {
+func (k byMapKey) Add(t *table[box], time int64, inputs []event.Value) {
 	whole := inputs[0]
 	for _, e := range whole.Map() {
 		if inputs[0] = e.Value; !e.Value.IsNull() {
@@ -134,7 +134,7 @@ func perMapKey(inner recipe) recipe {
 
 type byPosition struct{ children }
 
-func (k byPosition) add(t *table[box], time int64, inputs []event.Value) {
+func (k byPosition) Add(t *table[box], time int64, inputs []event.Value) {
 	whole := inputs[0]
 	items := whole.List()
 	for len(items) > 0 && items[len(items)-1].IsNull() {

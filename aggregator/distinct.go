@@ -18,9 +18,9 @@ func newDistinct(input event.Type, limit int) distinct {
 		func(*reader) struct{} { return struct{}{} }}}
 }
 
-func (k distinct) add(seen *set, _ int64, inputs []event.Value) { seen.slot(inputs[0], k.limit) }
+func (k distinct) Add(seen *set, _ int64, inputs []event.Value) { seen.slot(inputs[0], k.limit) }
 
-func (k distinct) merge(into, from *set) { into.merge(from, k.limit, func(_, _ *struct{}, _ bool) {}) }
+func (k distinct) Merge(into, from *set) { into.merge(from, k.limit, func(_, _ *struct{}, _ bool) {}) }
 
 func uniqueCountRecipe(input event.Type, _ *Spec) recipe {
 	return boxedRecipe("distinct/1", newDistinct(input, MaxDistinct), event.Int, func(seen *set, _ int64) (event.Value, error) {
@@ -68,9 +68,9 @@ func (c *cardinality) promote() {
 
 type approxDistinct struct{ input event.Type }
 
-func (approxDistinct) add(c *cardinality, _ int64, inputs []event.Value) { c.insert(inputs[0]) }
+func (approxDistinct) Add(c *cardinality, _ int64, inputs []event.Value) { c.insert(inputs[0]) }
 
-func (approxDistinct) merge(into, from *cardinality) {
+func (approxDistinct) Merge(into, from *cardinality) {
 	for _, e := range from.few.entries {
 		into.insert(e.key)
 	}
@@ -82,7 +82,7 @@ func (approxDistinct) merge(into, from *cardinality) {
 	}
 }
 
-func (approxDistinct) encode(dst []byte, c *cardinality) []byte {
+func (approxDistinct) Encode(dst []byte, c *cardinality) []byte {
 	if c.sketch == nil {
 		return appendArray(appendBranch(dst, false), c.few.entries, func(dst []byte, e entry[struct{}]) []byte {
 			return appendScalar(dst, e.key)
@@ -92,7 +92,7 @@ func (approxDistinct) encode(dst []byte, c *cardinality) []byte {
 	return appendBytes(appendBranch(dst, true), sketch)
 }
 
-func (k approxDistinct) decode(c *cardinality, r *reader) {
+func (k approxDistinct) Decode(c *cardinality, r *reader) {
 	if !r.branch() {
 		r.array(inlineValues, func() { c.insert(r.scalar(k.input)) })
 		return

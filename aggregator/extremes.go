@@ -166,25 +166,25 @@ type bestText struct {
 	input event.Type
 }
 
-func (k bestText) add(best *stamped, time int64, inputs []event.Value) {
+func (k bestText) Add(best *stamped, time int64, inputs []event.Value) {
 	candidate := k.stamp(time, inputs[0])
-	k.merge(best, &candidate)
+	k.Merge(best, &candidate)
 }
 
-func (k bestText) merge(best, from *stamped) {
+func (k bestText) Merge(best, from *stamped) {
 	if !from.value.IsNull() && (best.value.IsNull() || k.compare(*from, *best) < 0) {
 		*best = *from
 	}
 }
 
-func (k bestText) encode(dst []byte, best *stamped) []byte {
+func (k bestText) Encode(dst []byte, best *stamped) []byte {
 	if best.value.IsNull() {
 		return appendBranch(dst, false)
 	}
 	return k.appendStamped(appendBranch(dst, true), *best)
 }
 
-func (k bestText) decode(best *stamped, r *reader) {
+func (k bestText) Decode(best *stamped, r *reader) {
 	if r.branch() {
 		*best = r.stamped(k.byTime, k.input)
 	}

@@ -10,13 +10,13 @@ import (
 
 type histogram struct{ tableCoding[int64] }
 
-func (k histogram) add(counts *table[int64], _ int64, inputs []event.Value) {
+func (k histogram) Add(counts *table[int64], _ int64, inputs []event.Value) {
 	if count := counts.slot(inputs[0], k.limit); count != nil {
 		*count++
 	}
 }
 
-func (k histogram) merge(into, from *table[int64]) {
+func (k histogram) Merge(into, from *table[int64]) {
 	into.merge(from, k.limit, func(into, from *int64, _ bool) { *into += *from })
 }
 
@@ -75,14 +75,14 @@ type frequentValues struct{ tableCoding[frequency] }
 // countersPerK is how many values are tracked for each one reported, at the least.
 const countersPerK = 8
 
-func (k frequentValues) add(counts *table[frequency], _ int64, inputs []event.Value) {
+func (k frequentValues) Add(counts *table[frequency], _ int64, inputs []event.Value) {
 	f := counts.slot(inputs[0], unlimited)
 	f.seen++
 	f.weight++
 	k.trim(counts)
 }
 
-func (k frequentValues) merge(into, from *table[frequency]) {
+func (k frequentValues) Merge(into, from *table[frequency]) {
 	into.merge(from, unlimited, func(into, from *frequency, _ bool) {
 		into.seen += from.seen
 		into.weight += from.weight

@@ -56,13 +56,14 @@ func (r recipe) answering(result event.Type, answer func(state []uint64, at int6
 	return r
 }
 
-// stateOps is a boxKernel in terms of a Go type S whose zero value is the empty state.
+// stateOps is a boxKernel in terms of a Go type S whose zero value is the empty state. Its methods
+// have capitals because the check for unused code cannot follow others through a generic interface.
 type stateOps[S any] interface {
-	add(state *S, time int64, inputs []event.Value)
-	merge(into, from *S)
-	schema(name string) string
-	encode(dst []byte, state *S) []byte
-	decode(state *S, r *reader)
+	Add(state *S, time int64, inputs []event.Value)
+	Merge(into, from *S)
+	Schema(name string) string
+	Encode(dst []byte, state *S) []byte
+	Decode(state *S, r *reader)
 }
 
 type boxOf[S any] struct{ state S }
@@ -83,40 +84,40 @@ type typedKernel[S any] struct {
 	empty []byte
 }
 
-func (k typedKernel[S]) add(state *box, time int64, inputs []event.Value) {
-	k.ops.add(open[S](state), time, inputs)
+func (k *typedKernel[S]) add(state *box, time int64, inputs []event.Value) {
+	k.ops.Add(open[S](state), time, inputs)
 }
 
-func (k typedKernel[S]) merge(dst *box, src []box, stride int) {
+func (k *typedKernel[S]) merge(dst *box, src []box, stride int) {
 	for i := 0; i < len(src); i += stride {
 		k.mergeOne(dst, src[i])
 	}
 }
 
-func (k typedKernel[S]) mergeOne(dst *box, src box) {
+func (k *typedKernel[S]) mergeOne(dst *box, src box) {
 	if src != nil {
-		k.ops.merge(open[S](dst), open[S](&src))
+		k.ops.Merge(open[S](dst), open[S](&src))
 	}
 }
 
-func (k typedKernel[S]) encode(dst []byte, state box) []byte {
+func (k *typedKernel[S]) encode(dst []byte, state box) []byte {
 	if state == nil {
 		return append(dst, k.empty...)
 	}
-	return k.ops.encode(dst, open[S](&state))
+	return k.ops.Encode(dst, open[S](&state))
 }
 
-func (k typedKernel[S]) decode(r *reader) (state box) {
+func (k *typedKernel[S]) decode(r *reader) (state box) {
 	var empty bool
 	if r.rest, empty = bytes.CutPrefix(r.rest, k.empty); !empty {
-		k.ops.decode(open[S](&state), r)
+		k.ops.Decode(open[S](&state), r)
 	}
 	return state
 }
 
 func boxedRecipe[S any](state string, ops stateOps[S], result event.Type, answer func(*S, int64) (event.Value, error)) recipe {
 	var empty S
-	return recipe{state: state, result: result, boxed: typedKernel[S]{ops, ops.encode(nil, new(S))},
+	return recipe{state: state, result: result, boxed: &typedKernel[S]{ops, ops.Encode(nil, new(S))},
 		boxedAnswer: func(b box, at int64) (event.Value, error) {
 			if b == nil {
 				return answer(&empty, at)
@@ -149,7 +150,7 @@ func (k boxedWords) words(state *[]uint64) []uint64 {
 	return *state
 }
 
-func (k boxedWords) add(state *[]uint64, time int64, inputs []event.Value) {
+func (k boxedWords) Add(state *[]uint64, time int64, inputs []event.Value) {
 	var v event.Value
 	if len(inputs) > 0 {
 		v = inputs[0]
@@ -157,12 +158,12 @@ func (k boxedWords) add(state *[]uint64, time int64, inputs []event.Value) {
 	k.flat.add(k.words(state), time, v)
 }
 
-func (k boxedWords) merge(into, from *[]uint64) {
+func (k boxedWords) Merge(into, from *[]uint64) {
 	k.flat.merge(k.words(into), *from, k.flat.words())
 }
 
-func (k boxedWords) encode(dst []byte, state *[]uint64) []byte {
+func (k boxedWords) Encode(dst []byte, state *[]uint64) []byte {
 	return k.flat.encode(dst, k.words(state))
 }
 
-func (k boxedWords) decode(state *[]uint64, r *reader) { k.flat.decode(k.words(state), r) }
+func (k boxedWords) Decode(state *[]uint64, r *reader) { k.flat.decode(k.words(state), r) }

@@ -81,24 +81,24 @@ type ownState[S any] struct {
 
 type ownOps[S any] struct{ op Operation[S] }
 
-func (o ownOps[S]) add(own *ownState[S], time int64, inputs []event.Value) {
+func (o ownOps[S]) Add(own *ownState[S], time int64, inputs []event.Value) {
 	own.used = true
 	o.op.Add(&own.state, time, inputs)
 }
 
-func (o ownOps[S]) merge(into, from *ownState[S]) {
+func (o ownOps[S]) Merge(into, from *ownState[S]) {
 	into.used = into.used || from.used
 	o.op.Merge(&into.state, &from.state)
 }
 
-func (o ownOps[S]) encode(dst []byte, own *ownState[S]) []byte {
+func (o ownOps[S]) Encode(dst []byte, own *ownState[S]) []byte {
 	if dst = appendBranch(dst, own.used); !own.used {
 		return dst
 	}
 	return appendBytes(dst, o.op.Encode(nil, &own.state))
 }
 
-func (o ownOps[S]) decode(own *ownState[S], r *reader) {
+func (o ownOps[S]) Decode(own *ownState[S], r *reader) {
 	if own.used = r.branch(); !own.used {
 		return
 	}

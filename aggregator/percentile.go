@@ -66,9 +66,9 @@ func (d *distribution) bins() (bins []bin, total float64) {
 
 type percentiles struct{}
 
-func (percentiles) add(d *distribution, _ int64, inputs []event.Value) { d.insert(inputs[0].Float()) }
+func (percentiles) Add(d *distribution, _ int64, inputs []event.Value) { d.insert(inputs[0].Float()) }
 
-func (percentiles) merge(into, from *distribution) {
+func (percentiles) Merge(into, from *distribution) {
 	for _, x := range from.few {
 		into.insert(x)
 	}
@@ -79,7 +79,7 @@ func (percentiles) merge(into, from *distribution) {
 }
 
 // encode writes the bins themselves. The sketch's own decoder would trust a damaged index.
-func (percentiles) encode(dst []byte, d *distribution) []byte {
+func (percentiles) Encode(dst []byte, d *distribution) []byte {
 	if dst = appendBranch(dst, d.sketch != nil); d.sketch == nil {
 		return appendArray(dst, d.few, appendFloat)
 	}
@@ -97,7 +97,7 @@ func appendBins(dst []byte, bins store.Store) []byte {
 	return appendArray(dst, pairs, func(dst []byte, p pair) []byte { return appendInt(appendInt(dst, p.index), p.count) })
 }
 
-func (percentiles) decode(d *distribution, r *reader) {
+func (percentiles) Decode(d *distribution, r *reader) {
 	if !r.branch() {
 		r.array(inlineValues, func() { d.insert(r.scalar(event.Double).Float()) })
 		return

@@ -32,7 +32,7 @@ type bestK struct {
 	k     int
 }
 
-func (k bestK) add(best *[]stamped, time int64, inputs []event.Value) {
+func (k bestK) Add(best *[]stamped, time int64, inputs []event.Value) {
 	candidate := k.stamp(time, inputs[0])
 	if i, _ := slices.BinarySearchFunc(*best, candidate, k.compare); i < k.k {
 		*best = slices.Insert((*best)[:min(len(*best), k.k-1)], i, candidate)
@@ -40,7 +40,7 @@ func (k bestK) add(best *[]stamped, time int64, inputs []event.Value) {
 }
 
 // merge works from the worst end, so that it needs no second list.
-func (k bestK) merge(into, from *[]stamped) {
+func (k bestK) Merge(into, from *[]stamped) {
 	best, other := *into, *from
 	i, j := len(best)-1, len(other)-1
 	best = append(best, other[:min(len(other), k.k-len(best))]...)
@@ -59,11 +59,11 @@ func (k bestK) merge(into, from *[]stamped) {
 	*into = best
 }
 
-func (k bestK) encode(dst []byte, best *[]stamped) []byte {
+func (k bestK) Encode(dst []byte, best *[]stamped) []byte {
 	return appendArray(dst, *best, k.appendStamped)
 }
 
-func (k bestK) decode(best *[]stamped, r *reader) {
+func (k bestK) Decode(best *[]stamped, r *reader) {
 	r.array(k.k, func() { *best = append(*best, r.stamped(k.byTime, k.input)) })
 	r.require(slices.IsSortedFunc(*best, k.compare))
 }
@@ -92,7 +92,7 @@ func newestFirst(seen *table[int64]) []stamped {
 	return list
 }
 
-func (k lastDistinct) add(seen *table[int64], time int64, inputs []event.Value) {
+func (k lastDistinct) Add(seen *table[int64], time int64, inputs []event.Value) {
 	i, found := seen.find(inputs[0])
 	if found {
 		seen.entries[i].value = max(seen.entries[i].value, time)
@@ -106,7 +106,7 @@ func (k lastDistinct) add(seen *table[int64], time int64, inputs []event.Value) 
 	}
 }
 
-func (k lastDistinct) merge(into, from *table[int64]) {
+func (k lastDistinct) Merge(into, from *table[int64]) {
 	into.merge(from, unlimited, func(into, from *int64, known bool) {
 		if !known || *from > *into {
 			*into = *from

@@ -21,7 +21,7 @@ import (
 
 // readAsAvro decodes each field of a state with a generic reader, and checks that the field
 // ends where our own decoder says.
-func readAsAvro(t *testing.T, row *aggregator.Row, src []byte) (values []any) {
+func readAsAvro(t *testing.T, row *aggregator.Row, src []byte) {
 	t.Helper()
 	var decoder aggregator.Decoder
 	into, names := row.NewState(), new(avro.SchemaCache)
@@ -32,14 +32,13 @@ func readAsAvro(t *testing.T, row *aggregator.Row, src []byte) (values []any) {
 		require.NoError(t, err, field.Identity)
 
 		reader := avro.NewReader(bytes.NewReader(src[:len(src)-len(rest)]), 64)
-		values = append(values, reader.ReadNext(schema))
+		reader.ReadNext(schema)
 		require.NoError(t, reader.Error, field.Identity)
 		reader.Read(make([]byte, 1))
 		require.ErrorIs(t, reader.Error, io.ErrUnexpectedEOF, "%s has bytes that its schema does not explain", field.Identity)
 		src = rest
 	}
 	require.Empty(t, src)
-	return values
 }
 
 func answers(row *aggregator.Row, state aggregator.State) []string {

@@ -107,13 +107,13 @@ type tableCoding[V any] struct {
 	readValue   func(*reader) V
 }
 
-func (c tableCoding[V]) encode(dst []byte, t *table[V]) []byte {
+func (c tableCoding[V]) Encode(dst []byte, t *table[V]) []byte {
 	return appendArray(appendBool(dst, t.cut), t.entries, func(dst []byte, e entry[V]) []byte {
 		return c.appendValue(appendScalar(dst, e.key), e.value)
 	})
 }
 
-func (c tableCoding[V]) decode(t *table[V], r *reader) {
+func (c tableCoding[V]) Decode(t *table[V], r *reader) {
 	t.cut = r.bool()
 	r.array(c.limit, func() {
 		key := r.scalar(c.keys)
