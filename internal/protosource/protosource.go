@@ -4,6 +4,7 @@ package protosource
 import (
 	"fmt"
 	"strings"
+	"text/scanner"
 
 	"github.com/bufbuild/protocompile/options"
 	"github.com/bufbuild/protocompile/parser"
@@ -54,6 +55,9 @@ func (f *Files) parse(name, source string) (protoreflect.FileDescriptor, error) 
 	if len(source) > decoding.MaxBytes {
 		return nil, fmt.Errorf("it is longer than the limit of %d bytes", decoding.MaxBytes)
 	}
+	if nestsTooDeep(source) {
+		return nil, decoding.ErrTooDeep
+	}
 	faults := reporter.NewHandler(nil)
 	tree, err := parser.Parse(name, strings.NewReader(source), faults)
 	if err != nil {
@@ -68,4 +72,22 @@ func (f *Files) parse(name, source string) (protoreflect.FileDescriptor, error) 
 		return nil, err
 	}
 	return protodesc.FileOptions{AllowUnresolvable: true}.New(parsed.FileDescriptorProto(), &f.known)
+}
+
+// nestsTooDeep guards the parser, which takes gigabytes over a megabyte of opening braces.
+func nestsTooDeep(source string) bool {
+	var s scanner.Scanner
+	s.Init(strings.NewReader(source))
+	s.Mode = scanner.ScanChars | scanner.ScanStrings | scanner.ScanComments | scanner.SkipComments
+	s.Error = func(*scanner.Scanner, string) {} // it knows Go's literals, and the parser will judge these
+	depth := 0
+	for token := s.Scan(); token != scanner.EOF && depth <= decoding.MaxDepth; token = s.Scan() {
+		switch token {
+		case '{', '[', '<':
+			depth++
+		case '}', ']', '>':
+			depth--
+		}
+	}
+	return depth > decoding.MaxDepth
 }
