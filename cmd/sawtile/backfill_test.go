@@ -116,3 +116,38 @@ func TestHelpGoesToStandardOutput(t *testing.T) {
 	require.Contains(t, succeed(t, "help").stdout, "backfill")
 	require.Contains(t, succeed(t, "backfill --help").stdout, "--queries FILE")
 }
+
+func TestBackfillJoinsGroupsOfSeveralFiles(t *testing.T) {
+	inSpendFolder(t)
+	require.NoError(t, os.WriteFile("twice.yaml", []byte(strings.Replace(spendDefinition, "spend", "twice", 1)), 0o600))
+	succeed(t, "backfill --spec spend.yaml --events events.csv --out copy.parquet")
+	end := succeed(t, "backfill --events events.csv --spec spend.yaml --spec twice.yaml --events events.csv copy.parquet "+
+		"--queries queries.csv --memory 128MB --stats s.json")
+	require.Contains(t, end.stdout, `"spend_cents_sum_1h":5,"twice_cents_sum_1h":10}`)
+	require.Contains(t, end.stderr, "events of twice: 4 accepted")
+	require.Contains(t, folderContent(t)["s.json"], `"accepted":6`)
+	refuse(t, 2, "backfill --spec spend.yaml --spec twice.yaml --events events.csv", "spend.yaml has no --events")
+	refuse(t, 2, "backfill --spec spend.yaml --events . --out queries.csv", "named twice")
+	refuse(t, 2, "backfill --spec spend.yaml --events events.csv --memory 512", "such as 512MB")
+	refuse(t, 1, "backfill --spec spend.yaml --events events.csv --memory 1MiB", "128 MB")
+}
+
+func TestBackfillSaysWhenItEscapesFormulas(t *testing.T) {
+	inSpendFolder(t)
+	const backfill = "backfill --spec spend.yaml --events events.csv --queries queries.csv --out out.csv"
+	require.Contains(t, succeed(t, backfill).stderr, "spreadsheet does not run them: 1 (--keep-formulas")
+	require.Contains(t, folderContent(t)["out.csv"], "\n'=1+1,a,")
+	require.NotContains(t, succeed(t, backfill+" --keep-formulas").stderr, "spreadsheet")
+	require.Contains(t, folderContent(t)["out.csv"], "\n=1+1,a,")
+}
+
+func TestProgressBarRedrawsOnlyOnAChange(t *testing.T) {
+	var screen strings.Builder
+	bar := progressBar{w: &screen}
+	bar.show("writing", 0.5)
+	bar.show("writing", 0.501)
+	bar.clear()
+	bar.show("writing", 1)
+	const line = "writing   [===============               ]  50%"
+	require.Equal(t, "\r"+line+"\r"+strings.Repeat(" ", len(line))+"\r", screen.String())
+}

@@ -34,11 +34,14 @@ type kind struct {
 }
 
 var (
-	csvKind  = kind{open: newCSV}
-	jsonKind = kind{open: newJSONLines}
+	csvKind     = kind{open: newCSV}
+	jsonKind    = kind{open: newJSONLines}
+	parquetKind = kind{open: newParquet, binary: true}
+	avroKind    = kind{open: newAvro, binary: true}
 
 	kindsByExtension = map[string]kind{
 		".csv": csvKind, ".tsv": csvKind, ".txt": csvKind, ".jsonl": jsonKind, ".ndjson": jsonKind,
+		".parquet": parquetKind, ".avro": avroKind,
 	}
 )
 
@@ -106,6 +109,10 @@ func (f *File) sniff() {
 	raw := start(f.Content())
 	f.gzipped = bytes.HasPrefix(raw, []byte("\x1f\x8b"))
 	switch text, err := f.decoded(f.Content()); {
+	case bytes.HasPrefix(raw, []byte("PAR1")):
+		f.kind = parquetKind
+	case bytes.HasPrefix(raw, []byte(avroMagic)):
+		f.kind = avroKind
 	case err == nil && bytes.HasPrefix(bytes.TrimSpace(start(text)), []byte("{")):
 		f.kind = jsonKind
 	default:

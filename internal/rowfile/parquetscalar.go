@@ -1,0 +1,149 @@
+package rowfile
+
+import (
+	"fmt"
+	"math/big"
+	"time"
+
+	"github.com/parquet-go/parquet-go"
+	parquetformat "github.com/parquet-go/parquet-go/format"
+
+	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/internal/decoding"
+)
+
+const millisPerDay = 86_400_000
+
+type parquetConversion func(v *parquet.Value, to decoding.Target) (event.Value, error)
+
+func logicalTypeOf(column *parquet.Column) parquetformat.LogicalTypeValue {
+	if logical := column.Type().LogicalType(); logical != nil {
+		return logical.Value
+	}
+	return nil
+}
+
+// parquetConverter converts a leaf column's values to the target or, if that has no type, to
+// their own. An int of their own that 64 bits cannot hold becomes text.
+func parquetConverter(column *parquet.Column, to decoding.Target) func(*parquet.Value) (event.Value, error) {
+	own, convert := logicalConversion(column)
+	if convert == nil {
+		own, convert = physicalConversion(column.Type().Kind())
+	}
+	if to.Type != event.Null {
+		return func(v *parquet.Value) (event.Value, error) { return convert(v, to) }
+	}
+	to, asText := decoding.TargetOf(&event.Field{Type: own}), decoding.TargetOf(&event.Field{Type: event.String})
+	return func(v *parquet.Value) (event.Value, error) {
+		value, err := convert(v, to)
+		if err != nil && own == event.Int {
+			return convert(v, asText)
+		}
+		return value, err
+	}
+}
+
+// logicalConversion returns nil if the physical type says all.
+func logicalConversion(column *parquet.Column) (own event.Type, _ parquetConversion) {
+	switch logical := logicalTypeOf(column).(type) {
+	case *parquetformat.StringType, *parquetformat.EnumType, *parquetformat.JsonType:
+		_, convert := physicalConversion(parquet.ByteArray)
+		return event.String, convert
+	case *parquetformat.UUIDType:
+		return event.String, func(v *parquet.Value, to decoding.Target) (event.Value, error) {
+			b := v.ByteArray()
+			if to.Type != event.Bytes {
+				b = fmt.Appendf(nil, "%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
+			}
+			return to.Text(b)
+		}
+	case *parquetformat.IntType:
+		if !logical.IsSigned {
+			return event.Int, func(v *parquet.Value, to decoding.Target) (event.Value, error) {
+				if v.Kind() == parquet.Int32 {
+					return to.Int(int64(v.Uint32()))
+				}
+				return to.Uint(v.Uint64())
+			}
+		}
+	case *parquetformat.DecimalType:
+		if own = event.Double; logical.Scale == 0 {
+			own = event.Int
+		}
+		return own, decimalConversion(int(logical.Scale))
+	case *parquetformat.DateType:
+		return event.Timestamp, func(v *parquet.Value, to decoding.Target) (event.Value, error) {
+			return wallClock(int64(v.Int32())*millisPerDay, time.DateOnly, to)
+		}
+	case *parquetformat.TimestampType:
+		perMilli := int64(time.Millisecond / logical.Unit.Value.Duration())
+		return event.Timestamp, func(v *parquet.Value, to decoding.Target) (event.Value, error) {
+			ms := v.Int64() / perMilli
+			if v.Int64()%perMilli < 0 {
+				ms--
+			}
+			if logical.IsAdjustedToUTC {
+				return to.Instant(ms)
+			}
+			return wallClock(ms, "2006-01-02T15:04:05.999", to)
+		}
+	}
+	return event.Null, nil
+}
+
+// wallClock reads a time without a zone as if a text file had it.
+func wallClock(ms int64, layout string, to decoding.Target) (event.Value, error) {
+	v, err := to.Instant(ms)
+	if zone := to.Field.Zone; err != nil || to.Type == event.Timestamp && (zone == nil || zone == time.UTC) {
+		return v, err
+	}
+	return (&event.Field{Type: to.Type, Zone: to.Field.Zone}).Parse(time.UnixMilli(ms).UTC().Format(layout))
+}
+
+func decimalConversion(scale int) parquetConversion {
+	const mostDigits = 1000
+	divisor := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(min(scale, mostDigits))), nil)
+	return func(v *parquet.Value, to decoding.Target) (event.Value, error) {
+		n := new(big.Int)
+		if kind := v.Kind(); kind == parquet.Int32 {
+			n.SetInt64(int64(v.Int32()))
+		} else if kind == parquet.Int64 {
+			n.SetInt64(v.Int64())
+		} else if b := v.ByteArray(); n.SetBytes(b).BitLen() == 8*len(b) && len(b) > 0 { // two's complement
+			n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(b))))
+		}
+		if scale < 0 || max(scale, n.BitLen()/3) > mostDigits {
+			return event.Value{}, fmt.Errorf("the decimal has more than the limit of %d digits", mostDigits)
+		}
+		return to.Number(new(big.Rat).SetFrac(n, divisor).FloatString(scale))
+	}
+}
+
+func physicalConversion(kind parquet.Kind) (own event.Type, _ parquetConversion) {
+	switch kind {
+	case parquet.Boolean:
+		return event.Bool, func(v *parquet.Value, to decoding.Target) (event.Value, error) { return to.Bool(v.Boolean()) }
+	case parquet.Int32:
+		return event.Int, func(v *parquet.Value, to decoding.Target) (event.Value, error) { return to.Int(int64(v.Int32())) }
+	case parquet.Int64:
+		return event.Int, func(v *parquet.Value, to decoding.Target) (event.Value, error) { return to.Int(v.Int64()) }
+	case parquet.Float:
+		return event.Double, func(v *parquet.Value, to decoding.Target) (event.Value, error) { return to.Float(float64(v.Float())) }
+	case parquet.Double:
+		return event.Double, func(v *parquet.Value, to decoding.Target) (event.Value, error) { return to.Float(v.Double()) }
+	case parquet.Int96: // the timestamp of Spark and Hive: nanoseconds of the day, then the Julian day
+		const julianEpoch = 2_440_588
+		return event.Timestamp, func(v *parquet.Value, to decoding.Target) (event.Value, error) {
+			words := v.Int96()
+			return to.Instant((int64(words[2])-julianEpoch)*millisPerDay + (int64(words[1])<<32|int64(words[0]))/1e6)
+		}
+	}
+	return event.Bytes, func(v *parquet.Value, to decoding.Target) (event.Value, error) {
+		if b := v.ByteArray(); len(b) <= maxRowBytes {
+			return to.Text(b)
+		}
+		return event.Value{}, errValueTooLong
+	}
+}
+
+var errValueTooLong = fmt.Errorf("the value is longer than the limit of %d bytes", maxRowBytes)
