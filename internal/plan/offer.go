@@ -1,0 +1,29 @@
+package plan
+
+import (
+	"errors"
+
+	"github.com/sawtile/sawtile/event"
+)
+
+// Offer is an event of a batch, and what has become of it.
+type Offer struct {
+	Event
+	// Position is its place in its lane, or empty.
+	Position string
+	// Outcome starts as that of [Intake.Prepare]. It ends as 0 if the event could not be judged.
+	Outcome event.Outcome
+	// Err is the cause of Invalid or of 0, and may be the reason for another outcome.
+	Err error
+}
+
+// ErrClosed is the error of an engine that has been closed.
+var ErrClosed = errors.New("the engine is closed")
+
+// Refuse says that none of the events was judged, and returns the cause.
+func Refuse(offers []Offer, cause error) error {
+	for i := range offers {
+		offers[i].Outcome, offers[i].Err = 0, cause
+	}
+	return cause
+}
