@@ -5,15 +5,19 @@ import (
 	"time"
 )
 
-// systemClock tells the time of day from the monotonic clock alone, which halves the cost of
-// [time.Now]. It follows steps of the wall clock when it is set again.
-type systemClock struct {
+// wallClock is the user's clock, or else the system's. That it reads from the monotonic clock
+// alone, which halves the cost of [time.Now], and follows steps when it is set again.
+type wallClock struct {
+	user   func() time.Time
 	origin atomic.Pointer[time.Time]
 }
 
-func (c *systemClock) set() { c.origin.Store(new(time.Now())) }
+func (c *wallClock) set() { c.origin.Store(new(time.Now())) }
 
-func (c *systemClock) millis() int64 {
+func (c *wallClock) millis() int64 {
+	if c.user != nil {
+		return c.user().UnixMilli()
+	}
 	origin := c.origin.Load()
 	return (origin.UnixNano() + int64(time.Since(*origin))) / 1e6
 }

@@ -2,146 +2,100 @@ package sawtile
 
 import (
 	"context"
-	"errors"
-	"sync"
-	"sync/atomic"
-	"time"
 
-	"github.com/sawtile/sawtile/event"
-	"github.com/sawtile/sawtile/internal/lane"
-	"github.com/sawtile/sawtile/internal/plan"
+	"github.com/sawtile/sawtile/internal/durable"
 )
 
-// ErrClosed is returned by an engine after [Engine.Close].
-var ErrClosed = errors.New("the engine is closed")
-
-// Options configures an engine. The zero value works.
-type Options struct {
-	// Clock is the wall clock, which judges future events, expires keys and is the default time
-	// of a read. It is called from many goroutines. Nil means the system's.
-	Clock func() time.Time
-	// OnReject, if set, is called for every event that is not taken, on the goroutine that
-	// added it and with no lock held.
-	OnReject func(Rejection)
-}
-
-// Rejection is an event that was not taken.
-type Rejection struct {
-	// Event is the value that was given to the [Writer].
-	Event   any
-	Outcome event.Outcome
-	// Reason says why, and names the field where there is one.
-	Reason error
-}
-
 // Engine holds the live features of one group. It is safe for concurrent use.
-type Engine struct {
-	plan    *plan.Plan
-	options Options
-	table   *lane.Table
-	system  systemClock
+type Engine struct{ core }
 
-	closed     atomic.Bool
-	stop       context.CancelFunc
-	background sync.WaitGroup
-}
-
-// Open starts an engine. The context covers only the opening; call [Engine.Close] to stop it.
+// Open starts an engine. The context covers only the opening; call Close to stop it.
+//
+// With a store, it stores the definition there if that is new, and returns [ErrIncompatible] if
+// it does not fit an earlier one.
 func Open(ctx context.Context, group *Group, options Options) (*Engine, error) {
 	p := group.compiled()
 	if p == nil {
 		return nil, errNoGroup
 	}
-	e := &Engine{plan: p, options: options, table: lane.NewTable(p)}
-	e.system.set()
-	ctx, e.stop = context.WithCancel(context.WithoutCancel(ctx))
-	e.every(ctx, time.Second, func() {
-		e.system.set()
-		e.table.Sweep(e.now())
-	})
+	e := new(Engine)
+	if err := e.open(ctx, p, options, nil); err != nil {
+		return nil, err
+	}
 	return e, nil
 }
 
-func (e *Engine) every(ctx context.Context, interval time.Duration, work func()) {
-	e.background.Go(func() {
-		ticker := time.NewTicker(interval)
-		defer ticker.Stop()
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-ticker.C:
-				work()
-			}
-		}
-	})
-}
-
-func (e *Engine) now() int64 {
-	if e.options.Clock == nil {
-		return e.system.millis()
+func (e *Engine) inner() *core {
+	if e == nil {
+		return nil
 	}
-	return e.options.Clock().UnixMilli()
-}
-
-// Close stops the engine. Later adds and reads return [ErrClosed].
-func (e *Engine) Close(context.Context) error {
-	e.closed.Store(true)
-	e.stop()
-	e.background.Wait()
-	return nil
-}
-
-// Stats is what an engine has done and what it holds.
-type Stats struct {
-	// Outcomes counts the events since the engine was opened.
-	Outcomes event.Counts
-	// Keys is the number of keys in memory.
-	Keys int
-}
-
-// Stats returns the engine's counters.
-func (e *Engine) Stats() (stats Stats) {
-	stats.Outcomes, stats.Keys = e.table.Stats()
-	return stats
+	return &e.core
 }
 
 // Get reads a key's features. An unknown key gets the answers over no values.
 //
 // If one feature fails, as a sum does past 64 bits, it is null and the error names it. The
 // other features are still good.
+//
+// With a store, the read has all that this engine has taken, flushed or not. What other writers
+// have stored for the key is up to ten seconds old, and makes the read inexact; a [Fetcher]
+// reads that afresh.
 func (e *Engine) Get(ctx context.Context, query Query) (*Features, error) {
 	features := new(Features)
 	return features, e.GetInto(ctx, query, features)
 }
 
-// GetInto is [Engine.Get] into a result that is reused. It then allocates only for features that
-// are lists or maps.
-func (e *Engine) GetInto(_ context.Context, query Query, into *Features) error {
-	return e.get(&query, e.now(), into)
+// GetInto is [Engine.Get] into a result that is reused. For a key in memory it then allocates
+// only for features that are lists or maps.
+func (e *Engine) GetInto(ctx context.Context, query Query, into *Features) error {
+	now := e.clock.millis()
+	if e.begin(&query, now, into) {
+		return into.settle(e.read(ctx, into.key, into.at, now, false, into))
+	}
+	return into.err
 }
 
 // GetBatch answers each query into the result at the same position, all at one reading of the
 // clock. It reuses into, grown as needed, and returns it. A query that fails does not stop the
 // others: see [Features.Err] for each, and the returned error for the first.
-func (e *Engine) GetBatch(_ context.Context, queries []Query, into []Features) ([]Features, error) {
-	into, now := resize(into, len(queries)), e.now()
+func (e *Engine) GetBatch(ctx context.Context, queries []Query, into []Features) ([]Features, error) {
+	into, now := resize(into, len(queries)), e.clock.millis()
+	var reads []durable.Query
+	var results []*Features
 	for i := range queries {
-		_ = e.get(&queries[i], now, &into[i])
+		switch f := &into[i]; {
+		case !e.begin(&queries[i], now, f):
+		case e.stored == nil:
+			_ = f.settle(e.read(ctx, f.key, f.at, now, false, f))
+		default:
+			reads, results = append(reads, durable.Query{Key: f.key, At: f.at, Into: &f.answer}), append(results, f)
+		}
+	}
+	if reads != nil {
+		e.stored.Read(ctx, reads, now)
+	}
+	for i, f := range results {
+		_ = f.settle(reads[i].ReadErr, reads[i].LoadErr)
 	}
 	return into, firstFailure(into)
 }
 
-func (e *Engine) get(query *Query, now int64, into *Features) error {
-	hasKey, err := into.ask(e.plan, query, now)
-	switch {
-	case err != nil:
-		return into.fail(err)
-	case e.closed.Load():
-		return into.fail(ErrClosed)
-	case hasKey:
-		return into.finish(e.table.Read(into.key, into.at, now, false, &into.answer))
-	default:
-		return into.finish(e.plan.Layout.Read(&into.answer.Reading, into.at))
+// begin reports whether the query needs a key's state. If not, it has been answered.
+func (e *Engine) begin(query *Query, now int64, into *Features) bool {
+	if e.closed.Load() {
+		into.plan = e.plan
+		_ = into.fail(ErrClosed)
+		return false
 	}
+	return into.begin(e.plan, query, now)
+}
+
+// read returns the error of a feature, or one that leaves no answer at all.
+func (c *core) read(ctx context.Context, key []byte, at, now int64, ahead bool, into *Features) (readErr, loadErr error) {
+	if c.stored == nil {
+		return c.features.Read(key, at, now, ahead, &into.answer), nil
+	}
+	q := [1]durable.Query{{Key: key, At: at, Ahead: ahead, Into: &into.answer}}
+	c.stored.Read(ctx, q[:], now)
+	return q[0].ReadErr, q[0].LoadErr
 }

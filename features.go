@@ -32,6 +32,14 @@ func (f *Features) finish(err error) error {
 	return f.err
 }
 
+// settle completes a read that may have had no tiles to read.
+func (f *Features) settle(readErr, loadErr error) error {
+	if loadErr != nil {
+		return f.fail(loadErr)
+	}
+	return f.finish(readErr)
+}
+
 // fail makes every feature null, so that nothing is left of an earlier read.
 func (f *Features) fail(err error) error {
 	a := &f.answer
@@ -48,10 +56,12 @@ func (f *Features) Err() error { return f.err }
 func (f *Features) Values() []event.Value { return f.answer.Values }
 
 // Value returns a feature of any type, or null if it does not exist.
-func (f *Features) Value(name string) event.Value {
-	if f.plan != nil {
-		if i, ok := f.plan.ByName[name]; ok {
-			return f.answer.Values[i]
+func (f *Features) Value(name string) event.Value { return valueByName(f.plan, f.answer.Values, name) }
+
+func valueByName(p *plan.Plan, values []event.Value, name string) event.Value {
+	if p != nil {
+		if i, ok := p.ByName[name]; ok && i < len(values) {
+			return values[i]
 		}
 	}
 	return event.Value{}
@@ -113,10 +123,11 @@ func (f *Features) LastEvent() (time.Time, bool) {
 }
 
 // Partial returns the names of the features that do not cover all of their window's events.
-func (f *Features) Partial() []string {
-	var names []string
-	for _, i := range f.answer.Partial {
-		names = append(names, f.plan.Features[i].Name)
+func (f *Features) Partial() []string { return featureNames(f.plan, f.answer.Partial) }
+
+func featureNames(p *plan.Plan, features []int) (names []string) {
+	for _, i := range features {
+		names = append(names, p.Features[i].Name)
 	}
 	return names
 }

@@ -1,10 +1,6 @@
 package sawtile
 
 import (
-	"errors"
-	"io"
-	"os"
-
 	"github.com/sawtile/sawtile/aggregator"
 	"github.com/sawtile/sawtile/event"
 	"github.com/sawtile/sawtile/internal/plan"
@@ -15,38 +11,31 @@ import (
 // Group is a compiled feature group. It never changes and is safe for concurrent use.
 type Group plan.Handle
 
-var errNoGroup = errors.New("the group is missing: make one with LoadGroup, ParseGroup or Compile")
-
 // Compile compiles a definition, which may use the given operations beside the built-in ones.
 // If the definition is wrong, the error is a [*spec.Error] with all its faults.
 func Compile(definition spec.FeatureGroup, own ...aggregator.Op) (*Group, error) {
-	return newGroup(plan.Compile(&definition, own))
+	return wrap[Group](plan.Compile(&definition, own))
 }
 
 // ParseGroup is [Compile] for a definition in YAML.
 func ParseGroup(yaml []byte, own ...aggregator.Op) (*Group, error) {
-	return newGroup(plan.Parse("", yaml, own))
+	return wrap[Group](plan.Parse("", yaml, own))
 }
 
 // LoadGroup is [Compile] for a definition in a YAML file.
 func LoadGroup(path string, own ...aggregator.Op) (*Group, error) {
-	file, err := os.Open(path)
+	yaml, err := plan.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	yaml, err := io.ReadAll(io.LimitReader(file, plan.MaxDefinitionBytes+1))
-	if err != nil {
-		return nil, err
-	}
-	return newGroup(plan.Parse(path, yaml, own))
+	return wrap[Group](plan.Parse(path, yaml, own))
 }
 
-func newGroup(p *plan.Plan, err error) (*Group, error) {
+func wrap[T Group | Rollup](p *plan.Plan, err error) (*T, error) {
 	if err != nil {
 		return nil, err
 	}
-	return (*Group)(plan.NewHandle(p)), nil
+	return new(T(*plan.NewHandle(p))), nil
 }
 
 func (g *Group) compiled() *plan.Plan { return (*plan.Handle)(g).Plan() }

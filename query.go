@@ -3,6 +3,7 @@ package sawtile
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sawtile/sawtile/event"
@@ -11,6 +12,8 @@ import (
 
 // Query asks for one key's features.
 type Query struct {
+	// Group names the group, for a [Fetcher] that has several.
+	Group string
 	// Key has a value for each of the group's keys. See [Key].
 	Key event.Row
 	// At is the time of the read; windows end just before it. The zero time means the end of
@@ -63,9 +66,23 @@ func appendParts[T KeyPart](key event.Row, parts []T) event.Row {
 	return key
 }
 
+// begin reports whether the query needs a key's state. If not, it has been answered.
+func (f *Features) begin(p *plan.Plan, query *Query, now int64) bool {
+	hasKey, err := f.ask(p, query, now)
+	if err != nil {
+		_ = f.fail(err)
+	} else if !hasKey {
+		_ = f.finish(p.Layout.Read(&f.answer.Reading, f.at))
+	}
+	return hasKey && err == nil
+}
+
 // ask readies f for the query, and reports whether that has a key.
 func (f *Features) ask(p *plan.Plan, query *Query, now int64) (hasKey bool, err error) {
 	f.plan, f.at = p, now+1
+	if query.Group != "" && query.Group != p.Name {
+		return false, fmt.Errorf("the query is for the group %q, not %s", strings.Clone(query.Group), p.Name)
+	}
 	if !query.At.IsZero() {
 		f.at = event.TimeValue(query.At).Millis()
 	}

@@ -65,8 +65,8 @@ func (t *Table) answer(e *entry, into *plan.Answer, r stored.Read) error {
 }
 
 // FinishHistory flushes, and then stores that all the events before the cut-over are loaded.
-func (t *Table) FinishHistory(ctx context.Context, l *Lane) error {
-	if _, err := t.FlushLane(ctx, l); err != nil {
+func (t *Table) FinishHistory(ctx context.Context) error {
+	if err := t.Flush(ctx, false); err != nil {
 		return err
 	}
 	if err := t.catalog.FinishHistory(ctx); err != nil {

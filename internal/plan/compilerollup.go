@@ -12,9 +12,6 @@ import (
 
 const maxCadences = 32
 
-// WindowColumns are the columns of a rollup's row between its keys and its features.
-var WindowColumns = []string{"window", "start", "end", "revision"}
-
 // CompileRollup compiles a rollup. Its error is a [*spec.Error].
 func CompileRollup(rollup *spec.Rollup, own []aggregator.Op) (*Plan, error) {
 	return compileRollup("", rollup, own, &faults{})
@@ -44,7 +41,7 @@ func compileRollup(file string, r *spec.Rollup, own []aggregator.Op, f *faults) 
 		c.feature(path, Feature{Name: featureName(a), Type: types[i]})
 	}
 	c.derive(r.Derive)
-	for _, name := range WindowColumns {
+	for _, name := range windowColumns.Names() {
 		if _, isFeature := p.ByName[name]; isFeature || c.KeyColumns.Index(name) >= 0 {
 			c.add("keys", "every row of a rollup has a column %q; give the key or feature another name", name)
 		}
@@ -65,6 +62,7 @@ func compileRollup(file string, r *spec.Rollup, own []aggregator.Op, f *faults) 
 	p.Meanings = p.meanings(r.Aggregations)
 	p.Meanings["kind"], p.Meanings["every and size"] = "Rollup", fmt.Sprint(sizes)
 	p.Meanings["timezone"] = c.zone("timezone", r.Timezone).String()
+	p.RowNames = p.RowColumns().Names()
 	var err error
 	p.Rollup, err = tile.NewRollupLayout(row, cadences, keep)
 	return p, err

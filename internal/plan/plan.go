@@ -31,6 +31,8 @@ type Plan struct {
 	Rollup *tile.RollupLayout
 	// WindowNames holds the length of each cadence's windows, as it was written.
 	WindowNames []string
+	// RowNames names the columns of a rollup's rows.
+	RowNames []string
 	// Features holds the aggregated features and then the derived ones.
 	Features []Feature
 	ByName   map[string]int

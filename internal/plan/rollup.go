@@ -63,9 +63,23 @@ func (s *RollupState) WakeAt() int64 {
 	return math.MaxInt64
 }
 
+var windowColumns = event.Schema{{Name: "window", Type: event.String}, {Name: "start", Type: event.Timestamp},
+	{Name: "end", Type: event.Timestamp}, {Name: "revision", Type: event.Int}}
+
+// RowColumns returns the columns of a rollup's rows.
+func (p *Plan) RowColumns() (columns event.Schema) {
+	for _, key := range p.KeyColumns {
+		columns = append(columns, event.Field{Name: key.Name, Type: key.Type})
+	}
+	columns = append(columns, windowColumns...)
+	for _, f := range p.Features {
+		columns = append(columns, event.Field{Name: f.Name, Type: f.Type})
+	}
+	return columns
+}
+
 // Row is one row of a rollup.
 type Row struct {
-	Plan *Plan
 	// Key has the key's bytes.
 	Key     string
 	Cadence int
@@ -103,7 +117,7 @@ func (o *Outbox) Put(p *Plan, key string, e *tile.Emission, partial []int) {
 	failure = p.Finish(a, event.MillisValue(min(e.End, event.MaxTime)), failure)
 	start := len(o.values)
 	o.values = append(o.values, a.Values...)
-	o.Rows = append(o.Rows, Row{p, key, e.Cadence, e.Span, e.Revision, o.values[start:len(o.values):len(o.values)], a.Partial, failure})
+	o.Rows = append(o.Rows, Row{key, e.Cadence, e.Span, e.Revision, o.values[start:len(o.values):len(o.values)], a.Partial, failure})
 }
 
 // Reset empties the outbox.

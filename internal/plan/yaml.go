@@ -1,11 +1,24 @@
 package plan
 
 import (
+	"io"
+	"os"
+
 	"go.yaml.in/yaml/v4"
 
 	"github.com/sawtile/sawtile/aggregator"
 	"github.com/sawtile/sawtile/spec"
 )
+
+// ReadFile reads a definition, as far as it takes to see that it is past [MaxDefinitionBytes].
+func ReadFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, MaxDefinitionBytes+1))
+}
 
 // Parse compiles a feature group from YAML. file is only for messages.
 func Parse(file string, text []byte, own []aggregator.Op) (*Plan, error) {

@@ -1,9 +1,11 @@
 package stored
 
 import (
+	"context"
 	"math"
 
 	"github.com/sawtile/sawtile/internal/plan"
+	"github.com/sawtile/sawtile/kvstore"
 	"github.com/sawtile/sawtile/tile"
 	"github.com/sawtile/sawtile/window"
 )
@@ -94,4 +96,21 @@ func (c *Catalog) DecodeAll(lanes []Cells, now int64) ([]*State, error) {
 		}
 	}
 	return states, nil
+}
+
+// AnswerRow is [Catalog.Answer] from a key's row. It returns the error of a feature, or one
+// that leaves no answer at all.
+func (c *Catalog) AnswerRow(ctx context.Context, into *plan.Answer, r Read, key string, row kvstore.Row) (readErr, loadErr error) {
+	var states []*State
+	if loadErr = row.Err; loadErr == nil {
+		lanes := Split(row.Cells)
+		loadErr = c.Retrying(ctx, func() (err error) {
+			states, err = c.DecodeAll(lanes, r.Now)
+			return err
+		})
+	}
+	if loadErr != nil {
+		return nil, c.KeyError(key, loadErr)
+	}
+	return c.Answer(into, r, states), nil
 }

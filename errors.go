@@ -1,0 +1,31 @@
+package sawtile
+
+import (
+	"errors"
+
+	"github.com/sawtile/sawtile/internal/durable"
+	"github.com/sawtile/sawtile/internal/plan"
+	"github.com/sawtile/sawtile/internal/stored"
+)
+
+// Errors to look for with [errors.Is]. Stored bytes that cannot be read give codec.ErrDamaged
+// or codec.ErrNewer.
+var (
+	// ErrClosed is returned by an engine after it has been closed.
+	ErrClosed = plan.ErrClosed
+	// ErrRewind means that a [Lane] has lost events that were not flushed, to another writer
+	// or to a store that failed. Open it again, and add what comes after its position.
+	ErrRewind = durable.ErrRewind
+	// ErrIncompatible means that a definition cannot share stored state with an earlier one of
+	// its name. The message says what differs.
+	ErrIncompatible = stored.ErrIncompatible
+	// ErrSuperseded means that a key has been written under a newer definition, which a write
+	// under this engine's would cut down.
+	ErrSuperseded = stored.ErrSuperseded
+)
+
+var (
+	errNoGroup  = errors.New("the group is missing: make one with LoadGroup, ParseGroup or Compile")
+	errNoRollup = errors.New("the rollup is missing: make one with LoadRollup, ParseRollup or CompileRollup")
+	errNoStore  = errors.New("lanes need Options.Store; kvstore.NewMemory is one that needs no server")
+)

@@ -1,0 +1,135 @@
+package sawtile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/sawtile/sawtile/internal/hint"
+	"github.com/sawtile/sawtile/internal/plan"
+	"github.com/sawtile/sawtile/internal/stored"
+	"github.com/sawtile/sawtile/kvstore"
+)
+
+// Fetcher reads features from a store, with all lanes merged. It sees what writers have
+// flushed, never writes, keeps no state of keys and needs no closing. It is safe for concurrent use.
+type Fetcher struct {
+	store  kvstore.Store
+	clock  func() time.Time
+	groups map[string]*fetchedGroup
+	// first answers the queries that name no group.
+	first *fetchedGroup
+}
+
+type fetchedGroup struct {
+	plan    *plan.Plan
+	catalog *stored.Catalog
+}
+
+// FetcherOptions configures a fetcher. The zero value works.
+type FetcherOptions struct {
+	// Clock is as in [Options].
+	Clock func() time.Time
+}
+
+// OpenFetcher returns a fetcher for the groups, or [ErrIncompatible] if one does not fit what is
+// stored under its name. A group may be older or newer than its writers', or not be stored yet.
+func OpenFetcher(ctx context.Context, store kvstore.Store, groups []*Group, options FetcherOptions) (*Fetcher, error) {
+	if store == nil || len(groups) == 0 {
+		return nil, errors.New("a fetcher needs a store and a group")
+	}
+	f := &Fetcher{store: store, clock: options.Clock, groups: map[string]*fetchedGroup{}}
+	if f.clock == nil {
+		f.clock = time.Now
+	}
+	for _, group := range groups {
+		p := group.compiled()
+		if p == nil {
+			return nil, errNoGroup
+		}
+		if f.groups[p.Name] != nil {
+			return nil, fmt.Errorf("two groups are called %q", p.Name)
+		}
+		catalog, err := stored.OpenCatalog(ctx, store, p)
+		if err != nil {
+			return nil, err
+		}
+		f.groups[p.Name] = &fetchedGroup{p, catalog}
+	}
+	f.first = f.groups[groups[0].Name()]
+	return f, nil
+}
+
+// Get is [Engine.Get] from the store.
+func (f *Fetcher) Get(ctx context.Context, query Query) (*Features, error) {
+	results, _ := f.GetBatch(ctx, []Query{query}, nil)
+	return &results[0], results[0].err
+}
+
+// GetBatch is [Engine.GetBatch] from the store, for any of the fetcher's groups, in one round
+// trip. It takes more when it meets a definition or a finished history for the first time, and
+// while a group has never been stored.
+func (f *Fetcher) GetBatch(ctx context.Context, queries []Query, into []Features) ([]Features, error) {
+	into, now := resize(into, len(queries)), f.clock().UnixMilli()
+	var reads []fetch
+	for i := range queries {
+		group, err := f.groupOf(&queries[i])
+		if err != nil {
+			into[i].plan = f.first.plan
+			_ = into[i].fail(err)
+		} else if into[i].begin(group.plan, &queries[i], now) {
+			reads = append(reads, fetch{group, &into[i]})
+		}
+	}
+	for len(reads) > 0 {
+		reads = f.fetch(ctx, reads, now)
+	}
+	return into, firstFailure(into)
+}
+
+func (f *Fetcher) groupOf(query *Query) (*fetchedGroup, error) {
+	if query.Group == "" && len(f.groups) == 1 {
+		return f.first, nil
+	}
+	if group := f.groups[query.Group]; group != nil {
+		return group, nil
+	}
+	return nil, errors.New(hint.Unknown("group", query.Group, slices.Sorted(maps.Keys(f.groups))))
+}
+
+type fetch struct {
+	*fetchedGroup
+	into *Features
+}
+
+// fetch returns the reads to do again, since their group's history was finished meanwhile.
+func (f *Fetcher) fetch(ctx context.Context, reads []fetch, now int64) (again []fetch) {
+	keys := make([]string, len(reads))
+	var unstored, awaiting []*stored.Catalog
+	for i, r := range reads {
+		if r.catalog.Generations() == 0 && !slices.Contains(unstored, r.catalog) {
+			unstored = append(unstored, r.catalog)
+			_ = r.catalog.Reload(ctx) // if it matters, decoding meets the same failure
+		}
+		if keys[i] = r.catalog.KeyPrefix + string(r.into.key); r.catalog.AwaitsHistory() && !slices.Contains(awaiting, r.catalog) {
+			awaiting, keys = append(awaiting, r.catalog), append(keys, r.catalog.HistoryRow())
+		}
+	}
+	rows := f.store.Read(ctx, keys)
+	for i, catalog := range awaiting {
+		catalog.NoteHistory(rows[len(reads)+i])
+	}
+	for i, r := range reads {
+		awaits := slices.Contains(awaiting, r.catalog)
+		if awaits && !r.catalog.AwaitsHistory() {
+			again = append(again, r)
+			continue
+		}
+		read := stored.Read{At: r.into.at, Now: now, AwaitsHistory: awaits}
+		_ = r.into.settle(r.catalog.AnswerRow(ctx, &r.into.answer, read, keys[i], rows[i]))
+	}
+	return again
+}

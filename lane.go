@@ -1,0 +1,94 @@
+package sawtile
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+
+	"github.com/sawtile/sawtile/internal/durable"
+)
+
+// Position is an event's place in its lane. Positions are compared as bytes, and have 1 to 255
+// of them. The empty Position is before all others.
+type Position string
+
+// Offset returns the position for a number, such as a Kafka offset or a row number.
+func Offset(n int64) Position {
+	return Position(binary.BigEndian.AppendUint64(make([]byte, 0, 8), uint64(n)^1<<63))
+}
+
+// Offset returns the number of a position that [Offset] made.
+func (p Position) Offset() (n int64, ok bool) {
+	if len(p) != 8 {
+		return 0, false
+	}
+	return int64(binary.BigEndian.Uint64([]byte(p)) ^ 1<<63), true
+}
+
+// Lane is one ordered source of events that can be read again, such as a Kafka partition or a
+// file. An event that is added at a position counts once, however often it is replayed and
+// whichever process does that. Add to it with [Writer.AddAt].
+//
+// It is safe for concurrent use, but its events must come in the order of their positions.
+type Lane struct {
+	table *durable.Table
+	lane  *durable.Lane
+}
+
+// OpenLane takes the lane of a name, which has up to 255 bytes and must stand for the same
+// source in every process and for good. A lane should have one writer at a time. If it has two,
+// no event counts twice, and the one that is behind gets [ErrRewind].
+func (c *core) OpenLane(ctx context.Context, name string) (*Lane, error) {
+	return c.openLane(ctx, name, durable.Ordered)
+}
+
+// OpenHistory is OpenLane for a source of the events before [Options.Cutover]. It filters out
+// later ones, and all other lanes filter out earlier ones, so an event that is in both the
+// history and the stream counts once. Windows that reach before the cut-over are partial until
+// [Engine.FinishHistory].
+func (e *Engine) OpenHistory(ctx context.Context, name string) (*Lane, error) {
+	return e.openLane(ctx, name, durable.History)
+}
+
+// FinishHistory stores that all of the history has been loaded. Call it once every lane of the
+// history has been closed without an error.
+func (e *Engine) FinishHistory(ctx context.Context) error {
+	if e.stored == nil {
+		return errNoStore
+	}
+	return e.stored.FinishHistory(ctx)
+}
+
+func (c *core) openLane(ctx context.Context, name string, kind durable.Kind) (*Lane, error) {
+	if c.stored == nil {
+		return nil, errNoStore
+	}
+	if c.closed.Load() {
+		return nil, ErrClosed
+	}
+	l, err := c.stored.OpenLane(ctx, name, kind)
+	if err != nil {
+		return nil, err
+	}
+	return &Lane{c.stored, l}, nil
+}
+
+var errForeignLane = errors.New("the lane is missing, or was opened on another engine")
+
+// Position returns the position that is safe to commit: every event up to it is in the store.
+// For a lane that was just opened, it is how far earlier writers are known to have come.
+func (l *Lane) Position() Position { return Position(l.table.Position(l.lane)) }
+
+// Flush flushes the engine, and returns the lane's [Lane.Position], which is good even with an
+// error. After an error other than [ErrRewind] the lane can be used on.
+func (l *Lane) Flush(ctx context.Context) (Position, error) {
+	safe, err := l.table.FlushLane(ctx, l.lane)
+	return Position(safe), err
+}
+
+// Close is [Lane.Flush], and then frees the lane and its memory. What could not be flushed is
+// left for the lane's next writer to add again.
+func (l *Lane) Close(ctx context.Context) (Position, error) {
+	safe, err := l.table.CloseLane(ctx, l.lane)
+	return Position(safe), err
+}
