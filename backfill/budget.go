@@ -26,7 +26,7 @@ func budgetFor(limit int64) (budget, error) {
 		// fixed is for the program itself, and the buffers of the files that it reads and writes.
 		fixed, perWorker = 64e6, 8e6
 		// A larger buffer would be sorted outside the processor's cache.
-		largestBuffer = 8 << 20
+		largestShardBuffer, largestAnswerBuffer = 1 << 20, 4 << 20
 	)
 	if limit = cmp.Or(limit, usualLimit); limit < leastLimit {
 		return budget{}, fmt.Errorf("a memory limit of %d bytes is below the least, %d MB", limit, int(leastLimit/1e6))
@@ -35,8 +35,8 @@ func budgetFor(limit int64) (budget, error) {
 	live := (limit - fixed) / 2
 	b := budget{resident: live * 3 / 4, workers: int(min(int64(runtime.GOMAXPROCS(0)), live/perWorker))}
 	b.shards = 8 * b.workers
-	b.shardBuffer = int(min(live/8/int64(b.shards), largestBuffer))
-	b.answerBuffer = int(min(live/8/int64(b.workers), largestBuffer))
+	b.shardBuffer = int(min(live/8/int64(b.shards), largestShardBuffer))
+	b.answerBuffer = int(min(live/8/int64(b.workers), largestAnswerBuffer))
 	b.width = int(live / 8 / int64(b.workers) / spill.BlockBytes)
 	return b, nil
 }

@@ -2,6 +2,7 @@ package backfill
 
 import (
 	"context"
+	"encoding/binary"
 	"fmt"
 
 	"github.com/sawtile/sawtile/event"
@@ -33,6 +34,7 @@ func (r *run) read(ctx context.Context, path string, load func(*input.File) erro
 		return err
 	}
 	defer file.Close()
+	file.ShareText = true
 	if r.OnInvalid != nil {
 		file.OnInvalid = func(fault *rowfile.RowError, text string) error {
 			return r.OnInvalid(InvalidRow{fault.Path, fault.Line, fault.Column, fault.Err, text})
@@ -91,15 +93,13 @@ func (r *run) loadEvents(ctx context.Context, file *input.File, group int) error
 
 // keepColumns completes a query. If that is an event, row has its computed columns.
 func (r *run) keepColumns(origin *input.Origin, row event.Row) (err error) {
-	r.values = r.values[:0]
-	for _, i := range r.selected {
-		r.values = append(r.values, row[i])
-	}
-	r.buffer = packed.Append(r.buffer[:0], r.values)
 	if r.values, err = r.table.Place(r.values, origin); err != nil {
 		return fmt.Errorf("%s: %w", r.place(r.summary.Rows, origin.Line), err)
 	}
 	r.summary.Rows++
-	r.buffer = packed.Append(r.buffer, r.values)
+	r.buffer = packed.Append(binary.LittleEndian.AppendUint16(r.buffer[:0], uint16(len(r.values))), r.values...)
+	for _, i := range r.selected {
+		r.buffer = packed.Append(r.buffer, row[i])
+	}
 	return r.columns.Append(r.buffer)
 }

@@ -31,6 +31,9 @@ type record struct {
 	row   event.Row
 }
 
+// hashBits is how much of a hash is sorted by. Fewer sort faster, and make more keys share one.
+const hashBits = 22
+
 // sort files a record under the hash of its owner, and its time. At one time, queries come first.
 func (r *run) sort(group int, e *plan.Event, role role, line int) error {
 	const head = 3 // the role, and the owner's length
@@ -40,13 +43,13 @@ func (r *run) sort(group int, e *plan.Event, role role, line int) error {
 	}
 	binary.LittleEndian.PutUint16(b[1:], uint16(len(b)-head))
 	hash := maphash.Bytes(r.seed, b[head:])
-	key := spill.Key{Major: uint32(hash), Minor: uint64(e.Time-event.MinTime) << 1}
+	key := spill.Key{Major: uint32(hash % (1 << hashBits)), Minor: uint64(e.Time-event.MinTime) << 1}
 	if role&asks != 0 {
 		b = binary.AppendUvarint(binary.AppendUvarint(b, uint64(r.summary.Rows)), uint64(line))
 	} else {
 		key.Minor++
 	}
-	r.buffer = packed.Append(b, e.Row)
+	r.buffer = packed.Append(b, e.Row...)
 	return r.sorted[hash>>32*uint64(r.shards)>>32].Add(key, r.buffer)
 }
 
@@ -64,5 +67,5 @@ func (c *record) decode(key spill.Key, b []byte) {
 		line, rest := next(rest)
 		c.query, c.line, b = int64(query), int(line), rest
 	}
-	c.row, _ = packed.Read(c.row[:0], b)
+	c.row = packed.Read(c.row[:0], b)
 }

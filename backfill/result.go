@@ -2,12 +2,12 @@ package backfill
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"slices"
 
 	"github.com/sawtile/sawtile/event"
 	"github.com/sawtile/sawtile/internal/input"
-	"github.com/sawtile/sawtile/internal/output"
 	"github.com/sawtile/sawtile/internal/packed"
 	"github.com/sawtile/sawtile/internal/spill"
 )
@@ -19,6 +19,7 @@ type Result struct {
 	// values share no type has the type [event.Null].
 	Columns event.Schema
 
+	columns event.Schema
 	store   *spill.Store
 	table   *input.Table
 	queries *spill.Log
@@ -43,8 +44,9 @@ func (r *run) result() *Result {
 		computed = slices.Concat(computed, g.features)
 	}
 	r.summary.SpilledBytes = r.store.Spilled()
+	columns := r.table.Schema(computed...)
 	return &Result{
-		Summary: r.summary, Columns: r.table.Schema(computed...),
+		Summary: r.summary, Columns: slices.Clone(columns), columns: columns,
 		store: r.store, table: r.table, queries: r.columns, answers: r.answers, count: r.summary.Rows, groups: len(r.groups),
 	}
 }
@@ -52,11 +54,21 @@ func (r *run) result() *Result {
 // Each calls visit for each row, in the order of the queries, until that returns an error. The
 // row is reused for the next call, but the values in it stay valid.
 func (r *Result) Each(ctx context.Context, visit func(event.Row) error) error {
+	var buffer []byte
+	var row event.Row
+	return r.eachPacked(ctx, func() []byte { return buffer[:0] }, func(data []byte) error {
+		buffer, row = data, packed.Read(row[:0], data)
+		return visit(row)
+	})
+}
+
+// eachPacked appends each row to a buffer of the caller's.
+func (r *Result) eachPacked(ctx context.Context, buffer func() []byte, visit func(row []byte) error) error {
 	if r.store == nil {
 		return errors.New("the backfill's result is closed")
 	}
 	queries, answers := r.queries.Cursor(), r.answers.Merge()
-	var row, selected event.Row
+	var values event.Row
 	for range r.count {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
@@ -65,38 +77,26 @@ func (r *Result) Each(ctx context.Context, visit func(event.Row) error) error {
 		if err != nil {
 			return err
 		}
-		selected, data = packed.Read(selected[:0], data)
-		row, _ = packed.Read(row[:0], data)
-		row = append(r.table.Conform(row), selected...)
+		row, width, data := buffer(), int(binary.LittleEndian.Uint16(data)), data[2:]
+		if !r.table.Conforms(width) {
+			values = slices.Grow(values[:0], width)[:width]
+			for i := range values {
+				values[i], data = packed.Next(data)
+			}
+			row = packed.Append(row, r.table.Conform(values)...)
+		}
+		row = append(row, data...)
 		for range r.groups {
 			if _, data, err = answers.Next(); err != nil {
 				return err
 			}
-			row, _ = packed.Read(row, data)
+			row = append(row, data...)
 		}
 		if err := visit(row); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// Save writes the rows to a file, which appears only once it is complete. Its extension gives the
-// format. In CSV, text that a spreadsheet would run as a formula gets an apostrophe in front.
-func (r *Result) Save(ctx context.Context, path string) error {
-	format, err := output.FormatOf(path)
-	if err != nil {
-		return err
-	}
-	file, err := output.Create(path)
-	if err != nil {
-		return err
-	}
-	defer file.Discard()
-	if err := r.Each(ctx, file.Rows(format, r.Columns).WriteRow); err != nil {
-		return err
-	}
-	return file.Commit()
 }
 
 // Close frees the rows, and removes any temporary file. The summary and the columns stay.

@@ -28,7 +28,8 @@ type run struct {
 
 	seed   maphash.Seed
 	sorted []*spill.Sorter
-	// columns has a record for each query, in order: its selected values, then its row of table.
+	// columns has a record for each query, in order: the width of its row of table, that row,
+	// and its selected values.
 	columns *spill.Log
 	table   *input.Table
 	// selected has the positions of the key, time and request columns that an events file lacks.

@@ -50,7 +50,7 @@ func (w *worker) take(key spill.Key, data []byte) error {
 		for _, i := range h.answer.Partial {
 			w.partial[g.features[i].Name]++
 		}
-		w.buffer = packed.Append(w.buffer[:0], h.answer.Values)
+		w.buffer = packed.Append(w.buffer[:0], h.answer.Values...)
 		if err := w.answers.Add(spill.Key{Minor: uint64(c.query)*uint64(len(w.run.groups)) + uint64(c.group)}, w.buffer); err != nil {
 			return err
 		}

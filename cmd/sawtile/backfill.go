@@ -115,13 +115,10 @@ func (c *call) backfill(ctx context.Context, job backfill.Job, out *rowsOut) (ba
 	if *out.path == "" && isTerminal(c.stdout) {
 		bar.clear()
 	}
-	rows, written := out.start(result.Columns), int64(0)
-	return result.Summary, result.Each(ctx, func(row event.Row) error {
-		if written++; written%4096 == 0 {
-			bar.show("writing", float64(written)/float64(result.Rows))
-		}
-		return rows.WriteRow(row)
+	c.escaped, err = result.Write(ctx, out.file, backfill.Encoding{
+		Name: *out.path, KeepFormulas: *out.keepFormulas, OnProgress: func(share float64) { bar.show("writing", share) },
 	})
+	return result.Summary, err
 }
 
 func (c *call) printSummary(job backfill.Job, summary backfill.Summary) {

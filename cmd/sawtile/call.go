@@ -26,6 +26,8 @@ type call struct {
 	files []*output.File
 	// out is nil unless the command writes rows.
 	out *rowsOut
+	// escaped counts formulas in rows that did not go through [output.File.Rows].
+	escaped int64
 }
 
 type usageError struct{ error }
@@ -148,7 +150,7 @@ func sameFile(a, b string) bool {
 }
 
 func (c *call) commitFiles() error {
-	var escaped int64
+	escaped := c.escaped
 	for _, file := range c.files {
 		if err := file.Commit(); err != nil {
 			return err

@@ -22,6 +22,8 @@ type File struct {
 	OnInvalid func(fault *rowfile.RowError, text string) error
 	// OnProgress, if set, is given the share of the file that has been read, from time to time.
 	OnProgress func(share float64)
+	// ShareText is [rowfile.Columns.ShareText], for a visitor that keeps no value.
+	ShareText bool
 }
 
 // Open opens a file, or standard input if the path is "-".

@@ -29,7 +29,7 @@ type invalidError struct{ error }
 func Invalid(err error) error { return invalidError{err} }
 
 // A batch ends at whichever of these comes first.
-const batchValues, batchText = 16 << 10, 1 << 20
+const batchValues, batchText = 8 << 10, 1 << 20
 
 // batch is rows that one goroutine has parsed for another.
 type batch struct {
@@ -88,6 +88,7 @@ func parseAhead(reader *rowfile.Reader) (empty chan<- *batch, full <-chan *batch
 // scan calls visit for each good row with its required values, after filling in row. It returns
 // the number of bad ones.
 func (f *File) scan(ctx context.Context, columns rowfile.Columns, row *Origin, visit func(event.Row) error) (invalid int64, _ error) {
+	columns.ShareText = f.ShareText
 	reader, err := f.Rows(columns)
 	if err != nil {
 		return 0, err

@@ -32,8 +32,10 @@ func NewTable(required, optional event.Schema) *Table {
 
 // Place returns the row's values in the order of the table's columns so far. It reuses buffer.
 func (t *Table) Place(buffer event.Row, row *Origin) (event.Row, error) {
-	values := append(buffer[:0], make(event.Row, len(t.columns))...)
-	for place, e := range row.Columns {
+	values := slices.Grow(buffer[:0], len(t.columns))[:len(t.columns)]
+	clear(values)
+	for place := range row.Columns {
+		e := &row.Columns[place]
 		if place >= len(t.columns) || t.columns[place].name != e.Key {
 			if place = t.placeOf(e.Key); place >= rowfile.MaxColumns {
 				return nil, fmt.Errorf("the rows have more than the limit of %d columns among them", rowfile.MaxColumns)
@@ -84,6 +86,16 @@ func (t *Table) Schema(after ...event.Field) event.Schema {
 		schema = append(schema, field)
 	}
 	return append(schema, after...)
+}
+
+// Conforms reports whether [Table.Conform] leaves every row of the given width as it is.
+func (t *Table) Conforms(width int) bool {
+	for i := range t.columns {
+		if c := &t.columns[i]; c.declared == event.Null && c.settled() != event.String && c.settled() != event.Null {
+			return false
+		}
+	}
+	return width == len(t.columns)
 }
 
 // Conform gives a row from [Table.Place] the width and the types of the table's columns.

@@ -58,22 +58,22 @@ func create(path string) (f *File, err error) {
 
 // Rows starts the file's content as rows of the schema. It may be called once.
 func (f *File) Rows(format Format, schema event.Schema) *Rows {
-	f.rows = newRows(f.Writer, format, schema)
+	f.rows = NewRows(f.Writer, format, schema)
 	return f.rows
 }
 
-// Escaped returns the number of cells that got an apostrophe so as not to be run as a formula.
+// Escaped is [Rows.Escaped] for the file's rows, if it has any.
 func (f *File) Escaped() int64 {
 	if f.rows == nil {
 		return 0
 	}
-	return f.rows.escaped.Load()
+	return f.rows.Escaped()
 }
 
 // Commit ends any rows, and puts the file in its place.
 func (f *File) Commit() error {
 	if f.rows != nil {
-		if err := f.rows.close(); err != nil {
+		if err := f.rows.Close(); err != nil {
 			return err
 		}
 	}
@@ -93,7 +93,7 @@ func (f *File) Commit() error {
 // Discard removes what has not been committed.
 func (f *File) Discard() {
 	if f.rows != nil {
-		_ = f.rows.queue.wait() // nothing may be written after the call
+		f.rows.Abandon()
 	}
 	if f.file != nil {
 		f.file.Close()

@@ -157,7 +157,8 @@ func TestAFailedWriteIsReported(t *testing.T) {
 	for _, format := range []Format{{}, {parquet: true}} {
 		file := Stream(fullDisk{})
 		rows := file.Rows(format, event.Schema{{Name: "n", Type: event.Int}})
-		require.ErrorContains(t, rows.WriteRow(nil), "0 values for 1 columns")
+		require.ErrorContains(t, rows.WriteRow(nil), "got 0 values")
+		require.ErrorContains(t, rows.WriteRow(event.Row{event.DoubleValue(1)}), "n is int, and cannot hold 1.0")
 		require.NoError(t, rows.WriteRow(event.Row{event.IntValue(1)}))
 		require.ErrorIs(t, file.Commit(), errFull)
 	}

@@ -2,7 +2,6 @@ package output
 
 import (
 	"encoding/binary"
-	"errors"
 	"io"
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
@@ -14,7 +13,7 @@ import (
 const (
 	parquetMagic = "PAR1"
 	// A batch gives each column one page. It is small enough to stay in the processor's cache.
-	parquetBatchBytes = 1 << 20
+	parquetBatchBytes = 512 << 10
 	// rowGroupBytes is measured after compression. One row group is held in memory.
 	rowGroupBytes = 16 << 20
 )
@@ -23,10 +22,8 @@ const (
 // library's writer would sort the columns by name, and copy each value twice on its way to a page.
 type parquetEncoder struct {
 	schema *parquetSchema
-	batch  *parquetBatch
-	spares spares[parquetBatch]
 
-	// The rest belongs to the task that is writing.
+	// The rest belongs to the batch that is being written.
 	w      io.Writer
 	offset int64
 	chunks []chunk
@@ -34,10 +31,9 @@ type parquetEncoder struct {
 	footer format.FileMetaData
 }
 
-type parquetBatch struct {
-	pages      []page
-	rows, size int
-	buffers    pageBuffers
+type parquetBuffers struct {
+	pages        []page
+	body, levels []byte
 }
 
 // chunk is one leaf's part of a row group.
@@ -48,61 +44,35 @@ type chunk struct {
 
 func newParquet(w io.Writer, schema event.Schema) *parquetEncoder {
 	e := &parquetEncoder{schema: newParquetSchema(schema), w: w}
-	e.chunks, e.batch = make([]chunk, len(e.schema.leaves)), e.newBatch()
+	e.chunks = make([]chunk, len(e.schema.leaves))
 	return e
 }
 
-func (e *parquetEncoder) newBatch() *parquetBatch {
-	b := e.spares.get()
-	if b.rows, b.size = 0, 0; b.pages == nil {
-		b.pages = make([]page, len(e.schema.leaves))
+func (e *parquetEncoder) encode(b *batch) (write func() error) {
+	if len(b.starts) == 0 {
+		return func() error { return nil }
 	}
-	return b
-}
-
-func (e *parquetEncoder) add(row event.Row) bool {
-	b, size := e.batch, len(row)
-	for i, v := range row {
-		switch n := &e.schema.fields[i]; {
-		case n.elem != nil:
-			size += shred(b.pages, n, v, 0)
-		case v.IsNull():
-			p := &b.pages[n.first]
-			p.definitions = append(p.definitions, 0)
-		default:
-			p := &b.pages[n.first]
-			p.definitions = append(p.definitions, 1)
-			size += p.appendValue(n.kind, v)
-		}
+	buffers := &b.parquet
+	if buffers.pages == nil {
+		buffers.pages = make([]page, len(e.schema.leaves))
 	}
-	b.rows, b.size = b.rows+1, b.size+size
-	return b.size >= parquetBatchBytes
-}
-
-func (e *parquetEncoder) cut() task {
-	b := e.batch
-	e.batch = e.newBatch()
+	e.schema.transpose(buffers.pages, b)
 	var err error
-	return task{
-		encode: func() {
-			for i := range b.pages {
-				err = errors.Join(err, b.pages[i].encode(&e.schema.leaves[i], &b.buffers))
-			}
-		},
-		write: func() error {
-			defer e.spares.put(b)
-			if err != nil || b.rows == 0 {
-				return err
-			}
-			return e.gather(b)
-		},
+	for i := 0; i < len(buffers.pages) && err == nil; i++ {
+		err = buffers.pages[i].encode(&e.schema.leaves[i], buffers)
+	}
+	return func() error {
+		if err != nil {
+			return err
+		}
+		return e.gather(buffers.pages, len(b.starts))
 	}
 }
 
-func (e *parquetEncoder) gather(b *parquetBatch) error {
-	e.group.NumRows += int64(b.rows)
-	for i := range b.pages {
-		p, c := &b.pages[i], &e.chunks[i]
+func (e *parquetEncoder) gather(pages []page, rows int) error {
+	e.group.NumRows += int64(rows)
+	for i := range pages {
+		p, c := &pages[i], &e.chunks[i]
 		c.pages = append(append(c.pages, p.header...), p.compressed...)
 		c.size, c.count, c.nulls = c.size+p.size, c.count+p.count, c.nulls+p.nulls
 		e.group.TotalByteSize += p.size

@@ -4,15 +4,12 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"math"
 	"math/bits"
 
 	"github.com/klauspost/compress/s2"
 	"github.com/parquet-go/parquet-go/encoding/rle"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
-
-	"github.com/sawtile/sawtile/event"
 )
 
 // page is one leaf's part of a batch.
@@ -27,68 +24,8 @@ type page struct {
 	size, count, nulls int64
 }
 
-// shred spreads a value over the pages of a node's leaves, and returns about how many bytes it adds.
-func shred(pages []page, n *node, v event.Value, repetition byte) (size int) {
-	items, entries := v.List(), v.Map()
-	isContainer := n.elem != nil
-	if v.IsNull() || isContainer && len(items)+len(entries) == 0 {
-		definition := n.defined
-		if v.IsNull() {
-			definition--
-		}
-		for i := n.first; i < n.end; i++ {
-			pages[i].mark(definition, repetition)
-		}
-		return 2
-	}
-	if !isContainer {
-		pages[n.first].mark(n.defined, repetition)
-		return pages[n.first].appendValue(n.kind, v)
-	}
-	for _, item := range items {
-		size += shred(pages, n.elem, item, repetition)
-		repetition = n.elem.depth
-	}
-	for _, e := range entries {
-		pages[n.first].mark(n.defined+1, repetition)
-		size += pages[n.first].appendText(e.Key) + shred(pages, n.elem, e.Value, repetition)
-		repetition = n.elem.depth
-	}
-	return size
-}
-
-func (p *page) mark(definition, repetition byte) {
-	p.definitions, p.repetitions = append(p.definitions, definition), append(p.repetitions, repetition)
-}
-
-func (p *page) appendValue(kind event.Type, v event.Value) (size int) {
-	switch kind {
-	case event.Double:
-		p.values = binary.LittleEndian.AppendUint64(p.values, math.Float64bits(v.Float()))
-	case event.Int:
-		p.values = binary.LittleEndian.AppendUint64(p.values, uint64(v.Int()))
-	case event.Timestamp:
-		p.values = binary.LittleEndian.AppendUint64(p.values, uint64(v.Millis()))
-	case event.Bool:
-		p.values = append(p.values, byte(v.Int()))
-	case event.String, event.Bytes:
-		return p.appendText(v.Text())
-	default:
-		return p.appendText(v.String())
-	}
-	return 8
-}
-
-func (p *page) appendText(text string) (size int) {
-	p.values = append(binary.LittleEndian.AppendUint32(p.values, uint32(len(text))), text...)
-	return 4 + len(text)
-}
-
-// pageBuffers are used within one call of encode.
-type pageBuffers struct{ body, levels []byte }
-
 // encode makes a compressed data page of version 1, and empties what it is made from.
-func (p *page) encode(l *leaf, buffers *pageBuffers) error {
+func (p *page) encode(l *leaf, buffers *parquetBuffers) error {
 	buffers.body = buffers.body[:0]
 	if err := errors.Join(buffers.appendLevels(p.repetitions, l.depth), buffers.appendLevels(p.definitions, l.defined)); err != nil {
 		return err
@@ -117,7 +54,7 @@ func (p *page) encode(l *leaf, buffers *pageBuffers) error {
 	return err
 }
 
-func (b *pageBuffers) appendLevels(levels []byte, highest byte) (err error) {
+func (b *parquetBuffers) appendLevels(levels []byte, highest byte) (err error) {
 	if highest > 0 {
 		b.levels, err = (&rle.Encoding{BitWidth: bits.Len8(highest)}).EncodeLevels(b.levels, levels)
 		b.body = append(binary.LittleEndian.AppendUint32(b.body, uint32(len(b.levels))), b.levels...)

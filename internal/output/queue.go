@@ -2,46 +2,42 @@ package output
 
 import (
 	"runtime"
-	"sync"
 	"sync/atomic"
 )
 
-// task is the work on one batch. Any number of tasks encode at once, but they write one by one,
-// in the order in which they started.
-type task struct {
-	encode func()
-	write  func() error
-}
-
+// queue has any number of batches encoded at once, but written one by one, in order.
 type queue struct {
-	// slots bounds the tasks under way, and so their memory.
-	slots chan struct{}
-	// last is closed once the latest task has written.
+	// idle has the batches that are not under way. Their number bounds the memory.
+	idle chan *batch
+	// last is closed once the latest batch has been written.
 	last    chan struct{}
 	failure atomic.Pointer[error]
 }
 
 func newQueue() queue {
-	const spareSlots, mostCores = 4, 8
-	last := make(chan struct{})
+	const spare, mostCores = 3, 8
+	idle, last := make(chan *batch, spare+min(runtime.GOMAXPROCS(0), mostCores)), make(chan struct{})
+	for range cap(idle) {
+		idle <- new(batch)
+	}
 	close(last)
-	return queue{slots: make(chan struct{}, spareSlots+min(runtime.GOMAXPROCS(0), mostCores)), last: last}
+	return queue{idle: idle, last: last}
 }
 
-// start returns the error of an earlier task, if one has failed.
-func (q *queue) start(t task) error {
-	q.slots <- struct{}{}
+// start returns the error of an earlier batch, if one has failed.
+func (q *queue) start(b *batch, e encoder) error {
 	previous, done := q.last, make(chan struct{})
 	q.last = done
 	go func() {
-		t.encode()
+		write := e.encode(b)
 		if <-previous; q.err() == nil {
-			if err := t.write(); err != nil {
+			if err := write(); err != nil {
 				q.failure.Store(&err)
 			}
 		}
 		close(done)
-		<-q.slots
+		b.rows, b.starts = b.rows[:0], b.starts[:0]
+		q.idle <- b
 	}()
 	return q.err()
 }
@@ -57,15 +53,3 @@ func (q *queue) err() error {
 	}
 	return nil
 }
-
-// spares holds batches that have been written, for reuse.
-type spares[Batch any] struct{ pool sync.Pool }
-
-func (s *spares[Batch]) get() *Batch {
-	if b, ok := s.pool.Get().(*Batch); ok {
-		return b
-	}
-	return new(Batch)
-}
-
-func (s *spares[Batch]) put(b *Batch) { s.pool.Put(b) }

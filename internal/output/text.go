@@ -16,68 +16,49 @@ const textBatchBytes = 128 << 10
 // textEncoder writes a line for each row.
 type textEncoder struct {
 	w          io.Writer
+	width      int
 	appendLine func(dst []byte, row event.Row) []byte
 	gzipped    bool
-	batch      *textBatch
-	spares     spares[textBatch]
 }
 
-type textBatch struct {
-	rows, text []byte
-	zipped     bytes.Buffer
-	zipper     *gzip.Writer
+type textBuffers struct {
+	lines  []byte
+	zipped bytes.Buffer
+	zipper *gzip.Writer
 }
 
 func newText(w io.Writer, format Format, schema event.Schema, escaped *atomic.Int64) *textEncoder {
-	e := &textEncoder{w: w, gzipped: format.gzipped, batch: new(textBatch)}
-	if format.separator == 0 {
-		e.appendLine = jsonLines(schema)
-		return e
+	e := &textEncoder{w: w, width: len(schema), gzipped: format.gzipped, appendLine: jsonLines(schema)}
+	if format.separator != 0 {
+		e.appendLine = (&csvLines{format: format, escaped: escaped}).appendLine
 	}
-	e.appendLine = (&csvLines{format: format, escaped: escaped}).appendLine
-	header := make(event.Row, len(schema))
-	for i := range schema {
-		header[i] = event.StringValue(schema[i].Name)
-	}
-	e.add(header)
 	return e
 }
 
-func (e *textEncoder) add(row event.Row) bool {
-	e.batch.rows = packed.Append(e.batch.rows, row)
-	return len(e.batch.rows) >= textBatchBytes
-}
-
-func (e *textEncoder) cut() task {
-	b := e.batch
-	e.batch = e.spares.get()
-	var encoded []byte
-	return task{
-		encode: func() { encoded = e.encode(b) },
-		write: func() error {
-			defer e.spares.put(b)
-			_, err := e.w.Write(encoded)
-			return err
-		},
+func (e *textEncoder) encode(b *batch) (write func() error) {
+	row, rest, lines := make(event.Row, e.width), b.rows, b.text.lines[:0]
+	for range b.starts {
+		for i := range row {
+			row[i], rest = packed.Next(rest)
+		}
+		lines = e.appendLine(lines, row)
+	}
+	if b.text.lines = lines; e.gzipped {
+		lines = b.text.zip()
+	}
+	return func() error {
+		_, err := e.w.Write(lines)
+		return err
 	}
 }
 
-func (e *textEncoder) encode(b *textBatch) []byte {
-	var row event.Row
-	b.text = b.text[:0]
-	for rest := b.rows; len(rest) > 0; {
-		row, rest = packed.Read(row[:0], rest)
-		b.text = e.appendLine(b.text, row)
-	}
-	if b.rows = b.rows[:0]; !e.gzipped {
-		return b.text
-	}
-	// A gzip file may be several, end to end. Writing to memory cannot fail.
+// zip makes a whole gzip file of the lines: several of those, end to end, are one too.
+func (b *textBuffers) zip() []byte {
 	if b.zipped.Reset(); b.zipper == nil {
 		b.zipper = gzip.NewWriter(&b.zipped)
 	}
 	b.zipper.Reset(&b.zipped)
-	_, _ = b.zipper.Write(b.text)
+	_, _ = b.zipper.Write(b.lines) // writing to memory cannot fail
 	_ = b.zipper.Close()
 	return b.zipped.Bytes()
 }

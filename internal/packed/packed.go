@@ -1,4 +1,10 @@
-// Package packed turns rows of values into few bytes and back, for the process's own use.
+// Package packed turns values into bytes and back, for the process's own use.
+//
+// A value is its kind, in one byte, and then nothing for a null, a word of 8 bytes for a number,
+// bool or timestamp, and else a length of 4 bytes and the text, items or entries. Numbers are
+// little-endian, so a scalar but a bool is in Parquet's plain encoding as it stands.
+//
+// What is read must have come from [Append], and so nothing is checked.
 package packed
 
 import (
@@ -8,82 +14,86 @@ import (
 	"github.com/sawtile/sawtile/event"
 )
 
-// Append appends a row to dst.
-func Append(dst []byte, row []event.Value) []byte {
-	dst = binary.AppendUvarint(dst, uint64(len(row)))
-	for i := range row {
-		switch v := &row[i]; v.Kind() {
+// Append appends values to dst, end to end.
+func Append(dst []byte, values ...event.Value) []byte {
+	for i := range values {
+		var word uint64
+		switch v := &values[i]; v.Kind() {
+		case event.Double:
+			word = math.Float64bits(v.Float())
 		case event.Null:
 			dst = append(dst, byte(event.Null))
-		case event.Double:
-			dst = binary.LittleEndian.AppendUint64(append(dst, byte(event.Double)), math.Float64bits(v.Float()))
-		case event.Timestamp:
-			dst = binary.LittleEndian.AppendUint64(append(dst, byte(event.Timestamp)), uint64(v.Millis()))
+			continue
 		case event.Int, event.Bool:
-			dst = binary.AppendVarint(append(dst, byte(v.Kind())), v.Int())
-		case event.String, event.Bytes:
-			dst = appendText(append(dst, byte(v.Kind())), v.Text())
-		case event.List:
-			dst = Append(append(dst, byte(event.List)), v.List())
-		case event.Map:
-			dst = binary.AppendUvarint(append(dst, byte(event.Map)), uint64(len(v.Map())))
-			for _, e := range v.Map() {
-				dst = Append(appendText(dst, e.Key), []event.Value{e.Value})
-			}
+			word = uint64(v.Int())
+		case event.Timestamp:
+			word = uint64(v.Millis())
+		default:
+			dst = appendSized(dst, v)
+			continue
 		}
+		dst = append(dst, byte(values[i].Kind()), 0, 0, 0, 0, 0, 0, 0, 0)
+		binary.LittleEndian.PutUint64(dst[len(dst)-8:], word)
 	}
 	return dst
 }
 
-func appendText(dst []byte, text string) []byte {
-	return append(binary.AppendUvarint(dst, uint64(len(text))), text...)
+func appendSized(dst []byte, v *event.Value) []byte {
+	text, items, entries := v.Text(), v.List(), v.Map()
+	dst = binary.LittleEndian.AppendUint32(append(dst, byte(v.Kind())), uint32(len(text)+len(items)+len(entries)))
+	for _, e := range entries {
+		dst = Append(dst, event.StringValue(e.Key), e.Value)
+	}
+	return Append(append(dst, text...), items...)
 }
 
-// Read appends the values of the row at the front of src to dst, and returns what follows the row.
-// The values share no memory with src. It must come from [Append], and so nothing is checked.
-func Read(dst []event.Value, src []byte) (_ []event.Value, rest []byte) {
-	count, at := binary.Uvarint(src)
-	for range count {
+// Read appends all the values in src to dst. They share no memory with src.
+func Read(dst []event.Value, src []byte) []event.Value {
+	for len(src) > 0 {
 		var v event.Value
-		kind := event.Type(src[at])
-		switch at++; kind {
-		case event.Null:
-		case event.Double:
-			v, at = event.DoubleValue(math.Float64frombits(binary.LittleEndian.Uint64(src[at:]))), at+8
-		case event.Timestamp:
-			v, at = event.MillisValue(int64(binary.LittleEndian.Uint64(src[at:]))), at+8
-		case event.Int:
-			n, size := binary.Varint(src[at:])
-			v, at = event.IntValue(n), at+size
-		case event.Bool:
-			v, at = event.BoolValue(src[at] != 0), at+1
-		default:
-			v, src = readSized(kind, src[at:])
-			at = 0
-		}
+		v, src = Next(src)
 		dst = append(dst, v)
 	}
-	return dst, src[at:]
+	return dst
 }
 
-func readSized(kind event.Type, src []byte) (_ event.Value, rest []byte) {
-	length, at := binary.Uvarint(src)
+// Next returns the value at the front of src, and what follows it.
+func Next(src []byte) (_ event.Value, rest []byte) {
+	switch kind := event.Type(src[0]); kind {
+	case event.Null:
+		return event.Value{}, src[1:]
+	case event.Double:
+		return event.DoubleValue(math.Float64frombits(binary.LittleEndian.Uint64(src[1:]))), src[9:]
+	case event.Timestamp:
+		return event.MillisValue(int64(binary.LittleEndian.Uint64(src[1:]))), src[9:]
+	case event.Int:
+		return event.IntValue(int64(binary.LittleEndian.Uint64(src[1:]))), src[9:]
+	case event.Bool:
+		return event.BoolValue(src[1] != 0), src[9:]
+	default:
+		return nextSized(kind, int(binary.LittleEndian.Uint32(src[1:])), src[5:])
+	}
+}
+
+func nextSized(kind event.Type, length int, src []byte) (_ event.Value, rest []byte) {
 	switch kind {
 	case event.String:
-		return event.StringValue(string(src[at:][:length])), src[at:][length:]
+		return event.StringValue(string(src[:length])), src[length:]
 	case event.Bytes:
-		return event.BytesValue(src[at:][:length]), src[at:][length:]
+		return event.BytesValue(src[:length]), src[length:]
 	case event.List:
-		items, rest := Read(make([]event.Value, 0, length), src)
-		return event.ListValue(items), rest
+		items := make([]event.Value, length)
+		for i := range items {
+			items[i], src = Next(src)
+		}
+		return event.ListValue(items), src
 	}
-	entries, value := make([]event.Entry, length), make([]event.Value, 1)
-	rest = src[at:]
+	entries := make([]event.Entry, length)
 	for i := range entries {
 		var key event.Value
-		key, rest = readSized(event.String, rest)
-		value, rest = Read(value[:0], rest)
-		entries[i] = event.Entry{Key: key.Text(), Value: value[0]}
+		key, src = Next(src)
+		entries[i].Key = key.Text()
+		entries[i].Value, src = Next(src)
 	}
-	return event.MapValue(entries), rest
+	return event.MapValue(entries), src
 }

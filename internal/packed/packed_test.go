@@ -16,18 +16,9 @@ func TestRowsComeBackAndShareNoMemory(t *testing.T) {
 		event.BoolValue(true), event.BoolValue(false), event.MillisValue(event.MinTime),
 	}
 	nested := event.MapValue([]event.Entry{{Key: "a", Value: event.ListValue(scalars)}, {Key: ""}})
-	rows := [][]event.Value{scalars, {}, {nested, event.ListValue(nil), event.MapValue(nil), event.IntValue(1)}}
-	var data []byte
-	for _, row := range rows {
-		data = Append(data, row)
-	}
-	got, rest := make([][]event.Value, len(rows)), data
-	for i := range got {
-		got[i], rest = Read(nil, rest)
-	}
-	require.Empty(t, rest)
+	want := append(scalars, nested, event.ListValue(nil), event.MapValue(nil), event.IntValue(1))
+	data := Append(nil, want...)
+	got := Read(nil, data)
 	clear(data)
-	for i, row := range rows {
-		require.True(t, event.ListValue(row).Equal(event.ListValue(got[i])), "got %v, want %v", got[i], row)
-	}
+	require.True(t, event.ListValue(want).Equal(event.ListValue(got)), "got %v, want %v", got, want)
 }

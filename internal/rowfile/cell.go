@@ -53,12 +53,22 @@ func (f *csvFile) isNull(cell string) bool {
 	return cell == "" || slices.Contains(f.wanted.Nulls, cell)
 }
 
+func (f *csvFile) stringValue(cell string) event.Value {
+	if !f.wanted.ShareText {
+		cell = strings.Clone(cell)
+	}
+	return event.StringValue(cell)
+}
+
 func (f *csvFile) parseCell(c *column, cell string) (event.Value, error) {
 	if f.isNull(cell) {
 		return event.Value{}, nil
 	}
 	if c.field.Type == event.String {
-		return event.StringValue(strings.Clone(cell)), nil
+		return f.stringValue(cell), nil
+	}
+	if v, ok := parsePlain(&c.field, cell); ok {
+		return v, nil
 	}
 	cell = trimPadding(cell)
 	if isUsualNull(cell) || f.isNull(cell) {

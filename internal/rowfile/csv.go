@@ -3,7 +3,6 @@ package rowfile
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/sawtile/sawtile/event"
@@ -94,7 +93,7 @@ func (f *csvFile) appendColumns(dst []event.Entry, values event.Row) []event.Ent
 		if out.value >= 0 {
 			entry.Value = values[out.value]
 		} else if cell := f.row.cells[out.cell]; !f.isNull(cell) {
-			entry.Value = event.StringValue(strings.Clone(cell))
+			entry.Value = f.stringValue(cell)
 		}
 		dst = append(dst, entry)
 	}

@@ -139,6 +139,9 @@ func (h *header) repeatedBy(cells []string) bool {
 	if len(cells) != len(h.names) {
 		return false
 	}
+	if last := cells[len(cells)-1]; last != "" && isDigits(last[:1]) && !strings.Contains(h.names[len(cells)-1], last[:1]) {
+		return false // most rows are told by this alone
+	}
 	for i, cell := range cells {
 		if !strings.EqualFold(trimPadding(cell), h.names[i]) {
 			return false

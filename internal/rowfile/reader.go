@@ -28,6 +28,8 @@ type Columns struct {
 	Nulls []string
 	// Others asks for [Record.Columns].
 	Others bool
+	// ShareText lets a string keep a large part of the file in memory, which spares copying it.
+	ShareText bool
 }
 
 // declared returns the required fields, then the optional ones that will be returned.

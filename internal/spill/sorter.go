@@ -48,7 +48,7 @@ func (s *Sorter) Len() int64 { return s.count }
 // Add copies a record.
 func (s *Sorter) Add(key Key, record []byte) error {
 	s.count++
-	s.items = append(grow(s.items, 1, s.limit/itemBytes), item{key.Minor, key.Major, uint32(len(s.buffer))})
+	s.items = append(grow(s.items, 1, s.limit/itemBytes+1), item{key.Minor, key.Major, uint32(len(s.buffer))})
 	buffer := grow(s.buffer, lengthBytes+keyBytes+len(record), s.limit)
 	buffer = binary.LittleEndian.AppendUint32(buffer, uint32(keyBytes+len(record)))
 	buffer = binary.LittleEndian.AppendUint32(buffer, key.Major)
@@ -64,15 +64,15 @@ func grow[T any](list []T, n, most int) []T {
 	if n <= cap(list)-len(list) {
 		return list
 	}
-	return slices.Grow(list, max(n, min(7*len(list), most-len(list))))
+	return append(make([]T, 0, len(list)+max(n, min(7*len(list), most-len(list)))), list...)
 }
 
 func (s *Sorter) writeRun() error {
 	if len(s.items) == 0 {
 		return nil
 	}
-	s.sortBy(func(it item) uint64 { return it.minor })
-	s.sortBy(func(it item) uint64 { return uint64(it.major) })
+	s.sortBy(math.MaxUint64)
+	s.sortBy(0)
 	run := s.store.NewLog()
 	for _, it := range s.items {
 		keyed, _ := cutFramed(s.buffer[it.offset:])
@@ -84,8 +84,10 @@ func (s *Sorter) writeRun() error {
 	return run.Flush()
 }
 
-// sortBy is a stable radix sort, over only the bits in which the numbers differ.
-func (s *Sorter) sortBy(number func(item) uint64) {
+// sortBy is a stable radix sort, over only the bits in which the numbers differ. They are the
+// minors if the mask is all ones, and else the majors.
+func (s *Sorter) sortBy(minorMask uint64) {
+	number := func(it item) uint64 { return it.minor&minorMask | uint64(it.major)&^minorMask }
 	const digitBits, digitMask = 11, 1<<11 - 1
 	least, most := uint64(math.MaxUint64), uint64(0)
 	for _, it := range s.items {
@@ -95,7 +97,7 @@ func (s *Sorter) sortBy(number func(item) uint64) {
 	for shift := 0; shift < bits.Len64(most-least); shift += digitBits {
 		var places [digitMask + 1]uint32
 		for _, it := range s.items {
-			places[(number(it)-least)>>shift&digitMask]++
+			places[(number(it)-least)>>(shift&63)&digitMask]++
 		}
 		var start uint32
 		for digit, count := range places {
@@ -103,7 +105,7 @@ func (s *Sorter) sortBy(number func(item) uint64) {
 		}
 		sorted := slices.Grow(s.spare[:0], len(s.items))[:len(s.items)]
 		for _, it := range s.items {
-			place := &places[(number(it)-least)>>shift&digitMask]
+			place := &places[(number(it)-least)>>(shift&63)&digitMask]
 			sorted[*place] = it
 			*place++
 		}

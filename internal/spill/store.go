@@ -46,7 +46,10 @@ func (s *Store) buffer(size int) (data []byte) {
 		data, s.spare = s.spare[last], slices.Delete(s.spare, last, last+1)
 	}
 	s.mu.Unlock()
-	return slices.Grow(data, BlockBytes)
+	if data == nil {
+		return make([]byte, 0, BlockBytes)
+	}
+	return data
 }
 
 // recycle takes back a buffer, and gives the budget the bytes that it was charged for it.
