@@ -25,6 +25,9 @@ type command struct {
 
 var commands = []command{
 	{"backfill", "(--spec FILE --events FILE...)... [--queries FILE...] [--out FILE]", "compute point-in-time features for training", runBackfill},
+	{"ingest", "--spec FILE --events FILE... --store URL [--lane NAME] [--cutover TIME]", "add events to a store, each exactly once", runIngest},
+	{"get", "--spec FILE --store URL (--queries FILE... | [--at TIME] KEY...)", "read features from a store", runGet},
+	{"verify", "--spec FILE --events FILE... --store URL [--at TIME]", "check a store against the raw events", runVerify},
 	{"explain", "--spec FILE", "list a definition's features and what they cost", runExplain},
 }
 

@@ -82,29 +82,6 @@ func (p *Plan) QueryColumns() (positions []int) {
 	return positions
 }
 
-// OutputRow appends a query's columns and then its features to dst. A column whose name is
-// taken, by a feature or by one of the extra entries, gets a number after it.
-func (p *Plan) OutputRow(dst, columns []event.Entry, features []event.Value, extra ...event.Entry) []event.Entry {
-	isOurs := func(name string) bool {
-		_, isFeature := p.ByName[name]
-		return isFeature || hasEntry(extra, name)
-	}
-	for _, column := range columns {
-		for name, n := column.Key, 2; isOurs(column.Key) || n > 2 && hasEntry(columns, column.Key); n++ {
-			column.Key = fmt.Sprintf("%s_%d", name, n)
-		}
-		dst = append(dst, column)
-	}
-	for i, v := range features {
-		dst = append(dst, event.Entry{Key: p.Features[i].Name, Value: v})
-	}
-	return append(dst, extra...)
-}
-
-func hasEntry(entries []event.Entry, key string) bool {
-	return slices.ContainsFunc(entries, func(e event.Entry) bool { return e.Key == key })
-}
-
 // Answer is the features of one read. Its buffers are reused by the next.
 type Answer struct {
 	// Reading is filled from the tiles. [Plan.Finish] extends it with the derived features.

@@ -1,0 +1,130 @@
+package main
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"io"
+
+	"github.com/sawtile/sawtile"
+	"github.com/sawtile/sawtile/backfill"
+	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/internal/input"
+	"github.com/sawtile/sawtile/internal/plan"
+	"github.com/sawtile/sawtile/internal/rowfile"
+)
+
+// inputFiles is files that stay open, so that each reading of them sees the same rows.
+type inputFiles []*input.File
+
+// openFiles gives bad rows to onInvalid, which may be nil.
+func openFiles(ctx context.Context, paths []string, onInvalid func(backfill.InvalidRow) error) (files inputFiles, err error) {
+	if paths, err = input.List(paths); err != nil {
+		return nil, err
+	}
+	for _, path := range paths {
+		file, err := input.Open(ctx, path)
+		if err != nil {
+			files.close()
+			return nil, err
+		}
+		if files = append(files, file); onInvalid != nil {
+			file.OnInvalid = func(fault *rowfile.RowError, text string) error {
+				return onInvalid(backfill.InvalidRow{File: fault.Path, Line: fault.Line, Column: fault.Column, Cause: fault.Err, Text: text})
+			}
+		}
+	}
+	return files, nil
+}
+
+func (files inputFiles) close() {
+	for _, file := range files {
+		file.Close()
+	}
+}
+
+// each reads the files in turn under a progress bar. Their bad rows are reported only once.
+func (files inputFiles) each(bar *progressBar, stage string, read func(*input.File) error) error {
+	for i, file := range files {
+		file.OnProgress = func(share float64) { bar.show(stage, (float64(i)+share)/float64(len(files))) }
+		if err := read(file); err != nil {
+			return err
+		}
+		file.OnInvalid = func(*rowfile.RowError, string) error { return nil }
+	}
+	return nil
+}
+
+// events visits every valid event, and returns the number of the others.
+func (files inputFiles) events(ctx context.Context, bar *progressBar, stage string, p *plan.Plan, visit func(*input.Event) error) (invalid int64, _ error) {
+	err := files.each(bar, stage, func(file *input.File) error {
+		n, err := file.Events(ctx, &p.Intake, false, visit)
+		invalid += n
+		return err
+	})
+	return invalid, err
+}
+
+// check reads every event, so that a bad row is found before anything is written.
+func (files inputFiles) check(ctx context.Context, bar *progressBar, p *plan.Plan) (invalid int64, _ error) {
+	return files.events(ctx, bar, "checking", p, func(*input.Event) error { return nil })
+}
+
+// laneName is the given name, or else one that only a file with the same bytes has.
+func laneName(file *input.File, given string) (string, error) {
+	if given != "" {
+		return given, nil
+	}
+	hash := sha256.New()
+	if _, err := io.Copy(hash, file.Content()); err != nil {
+		return "", err
+	}
+	return "file-" + hex.EncodeToString(hash.Sum(nil)[:12]), nil
+}
+
+func (c *call) laneFlag() *string {
+	return c.flag("lane", "the `NAME` of a file that grows, so that only its new rows count; by default its content names it")
+}
+
+func (files inputFiles) checkLane(name string) error {
+	if name != "" && len(files) > 1 {
+		return usagef("--lane names one file, but there are %d", len(files))
+	}
+	return nil
+}
+
+// feed adds a file's events in order. If there is a lane, their rows' numbers are the positions.
+func feed(ctx context.Context, file *input.File, p *plan.Plan, engine sawtile.Target, lane *sawtile.Lane) error {
+	const batchSize = 2048
+	writer, err := sawtile.Bind[event.Row](engine)
+	if err != nil {
+		return err
+	}
+	var (
+		values    event.Row
+		rows      []event.Row
+		positions []sawtile.Position
+		outcomes  []event.Outcome
+	)
+	add := func() (err error) {
+		if lane == nil {
+			outcomes, err = writer.AddBatch(ctx, rows, outcomes)
+		} else {
+			outcomes, err = writer.AddBatchAt(ctx, lane, positions, rows, outcomes)
+		}
+		values, rows, positions = values[:0], rows[:0], positions[:0]
+		return err
+	}
+	_, err = file.Events(ctx, &p.Intake, false, func(e *input.Event) error {
+		values = append(values, e.Row[:len(p.Fields)]...)
+		rows, positions = append(rows, values[len(values)-len(p.Fields):]), append(positions, sawtile.Offset(e.Number))
+		if len(rows) < batchSize {
+			return nil
+		}
+		return add()
+	})
+	if err != nil {
+		return err
+	}
+	return add()
+}

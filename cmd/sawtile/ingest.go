@@ -1,0 +1,135 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/sawtile/sawtile"
+	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/internal/input"
+	"github.com/sawtile/sawtile/internal/plan"
+	"github.com/sawtile/sawtile/internal/storeurl"
+)
+
+// fileFlushInterval is longer than a service's: nobody waits for a file's events one by one,
+// and each flush writes every key that has changed.
+const fileFlushInterval = 5 * time.Second
+
+func (c *call) storeFlag() *string {
+	return c.flag("store", "the store's `URL`: pebble:DIR, redis://... or postgres://...")
+}
+
+// timeFlag gives the zero time if the flag is absent.
+func timeFlag(name, text string, p *plan.Plan) (time.Time, error) {
+	if text == "" {
+		return time.Time{}, nil
+	}
+	column := p.Columns[p.Time]
+	v, err := (&event.Field{Type: event.Timestamp, Zone: column.Zone}).Parse(text)
+	if err != nil {
+		// It may be written as the events' times are.
+		var other error
+		if v, other = column.Parse(text); other != nil {
+			return time.Time{}, usagef("--%s: %v", name, err)
+		}
+	}
+	return v.Time(), nil
+}
+
+func loadGroup(path string) (*sawtile.Group, *plan.Plan, error) {
+	group, err := sawtile.LoadGroup(path)
+	return group, (*plan.Handle)(group).Plan(), err
+}
+
+func runIngest(ctx context.Context, c *call) error {
+	spec, events, url, lane, reports := c.specFlag(), c.eventsFlag(), c.storeFlag(), c.laneFlag(), c.reportFlags()
+	cutover := c.flag("cutover", "load the events before this `TIME` as the group's history; its stream then counts from that time on")
+	if err := c.parseFlags("spec", "events", "store"); err != nil {
+		return err
+	}
+	group, p, err := loadGroup(*spec)
+	if err != nil {
+		return err
+	}
+	options := sawtile.Options{FlushInterval: fileFlushInterval}
+	if options.Cutover, err = timeFlag("cutover", *cutover, p); err != nil {
+		return err
+	}
+	c.reads(append(*events, *spec)...)
+	if err := reports.create(c); err != nil {
+		return err
+	}
+	files, err := openFiles(ctx, *events, reports.onInvalid)
+	if err != nil {
+		return err
+	}
+	defer files.close()
+	if err := files.checkLane(*lane); err != nil {
+		return err
+	}
+	bar := c.progressBar()
+	defer bar.clear()
+	var counts event.Counts
+	invalid, err := files.check(ctx, bar, p)
+	if err == nil {
+		counts, err = ingest(ctx, group, files, bar, *url, *lane, options)
+	}
+	counts[event.Invalid] += invalid
+	if err := reports.finish(c, counts, err); err != nil {
+		return err
+	}
+	bar.clear()
+	fmt.Fprintf(c.stderr, "events: %s\n", counts)
+	if invalid > 0 {
+		fmt.Fprintln(c.stderr, "To add the invalid rows once they are mended, ingest them alone: a mended copy of the whole file would count the others again.")
+	}
+	return nil
+}
+
+func ingest(ctx context.Context, group *sawtile.Group, files inputFiles, bar *progressBar, url, lane string, options sawtile.Options) (_ event.Counts, err error) {
+	store, closer, err := storeurl.Open(ctx, url, false)
+	if err != nil {
+		return event.Counts{}, err
+	}
+	defer func() { err = errors.Join(err, closer.Close()) }()
+	options.Store = store
+	engine, err := sawtile.Open(ctx, group, options)
+	if err != nil {
+		return event.Counts{}, err
+	}
+	open, prefix := engine.OpenLane, ""
+	if !options.Cutover.IsZero() {
+		open, prefix = engine.OpenHistory, "history-"
+	}
+	err = files.each(bar, "ingesting", func(file *input.File) error {
+		name, err := laneName(file, lane)
+		if err != nil {
+			return err
+		}
+		lane, err := open(ctx, prefix+name)
+		if err == nil {
+			err = feed(ctx, file, (*plan.Handle)(group).Plan(), engine, lane)
+		}
+		if err == nil {
+			_, err = lane.Close(ctx)
+		}
+		return err
+	})
+	if err == nil && prefix != "" {
+		err = engine.FinishHistory(ctx)
+	}
+	return engine.Stats().Outcomes, closeEngine(ctx, engine, err)
+}
+
+// closeEngine ends work with a store that has ended with the given error, or nil.
+func closeEngine(ctx context.Context, engine sawtile.Target, err error) error {
+	if closing := engine.Close(ctx); err == nil {
+		err = closing
+	}
+	if err != nil {
+		return fmt.Errorf("%w\nRunning the same command again is safe: no row counts twice", err)
+	}
+	return nil
+}

@@ -1,0 +1,110 @@
+package verify
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sawtile/sawtile"
+	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/internal/plan"
+)
+
+const mostExamples = 3
+
+// Report is the result of a comparison.
+type Report struct {
+	Keys int
+	// Inexact counts the keys of which the store could give no exact read.
+	Inexact  int
+	Features []Feature
+
+	keyWasExact bool
+}
+
+// Feature counts the keys for which one feature was compared, and for which it differs.
+type Feature struct {
+	Name             string
+	Compared, Differ int
+	// Partial counts the keys for which the store said that it lacks events.
+	Partial int
+	// Skipped is set for a feature that may rightly differ, since it depends on the order of events.
+	Skipped  bool
+	Examples []Example
+
+	// The verdicts on the current key.
+	compared, differs, partial bool
+}
+
+// Example is one difference.
+type Example struct {
+	Key                string
+	At                 time.Time
+	Served, Recomputed event.Value
+}
+
+func newReport(p *plan.Plan) *Report {
+	r := &Report{Features: make([]Feature, len(p.Features))}
+	for i, f := range p.Features {
+		r.Features[i].Name = f.Name
+		r.Features[i].Skipped = i < len(p.Identities) && strings.HasPrefix(p.Identities[i], "approx_histogram ")
+	}
+	return r
+}
+
+func (r *Report) compare(key string, served *sawtile.Features, offline *plan.Answer) {
+	if !served.Exact() {
+		return
+	}
+	r.keyWasExact = true
+	partial := served.Partial()
+	for i := range r.Features {
+		f, got, want := &r.Features[i], served.Values()[i], offline.Values[i]
+		if slices.Contains(partial, f.Name) && !slices.Contains(offline.Partial, i) {
+			f.partial = true
+			continue
+		}
+		if f.compared = !f.Skipped; f.Skipped || f.differs || agree(got, want) {
+			continue
+		}
+		if f.differs = true; len(f.Examples) < mostExamples {
+			f.Examples = append(f.Examples, Example{plan.DescribeKey(key), served.At(), got, want})
+		}
+	}
+}
+
+func (r *Report) endKey() {
+	if r.Keys++; !r.keyWasExact {
+		r.Inexact++
+	}
+	r.keyWasExact = false
+	for i := range r.Features {
+		f := &r.Features[i]
+		if f.compared {
+			f.Compared++
+		} else if f.partial {
+			f.Partial++
+		}
+		if f.differs {
+			f.Differ++
+		}
+		f.compared, f.differs, f.partial = false, false, false
+	}
+}
+
+// agree allows doubles the rounding that comes of adding them in another order.
+func agree(a, b event.Value) bool {
+	const tolerance = 1e-9
+	switch {
+	case a.Kind() != b.Kind():
+		return false
+	case a.Kind() == event.Double:
+		return math.Abs(a.Float()-b.Float()) <= tolerance*max(1, math.Abs(a.Float()), math.Abs(b.Float()))
+	case a.Kind() == event.List:
+		return slices.EqualFunc(a.List(), b.List(), agree)
+	case a.Kind() == event.Map:
+		return slices.EqualFunc(a.Map(), b.Map(), func(a, b event.Entry) bool { return a.Key == b.Key && agree(a.Value, b.Value) })
+	}
+	return a.Equal(b)
+}
