@@ -5,10 +5,12 @@ import (
 	_ "embed"
 	"flag"
 	"fmt"
+	"maps"
 	"os"
 	"runtime"
 	"runtime/pprof"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -22,6 +24,8 @@ type settings struct{ events, keys, rounds int }
 
 var benchmarks = map[string]func(settings) error{
 	"core":   benchCore,
+	"ingest": benchIngest,
+	"fetch":  benchFetch,
 	"decode": benchDecode,
 	"csv":    func(s settings) error { return writeCSV(os.Stdout, workload(s.events, s.keys)) },
 }
@@ -33,7 +37,7 @@ func main() {
 	flag.IntVar(&s.rounds, "rounds", 5, "number of interleaved rounds, of which the median is printed")
 	profile := flag.String("cpuprofile", "", "write a CPU profile to this file")
 	flag.Usage = func() {
-		fmt.Fprintln(os.Stderr, "usage: bench [flags] [core | decode | csv]")
+		fmt.Fprintf(os.Stderr, "usage: bench [flags] [%s]\n", strings.Join(slices.Sorted(maps.Keys(benchmarks)), " | "))
 		flag.PrintDefaults()
 	}
 	flag.Parse()
