@@ -96,7 +96,7 @@ func (c *core) keepHouse(ctx context.Context) {
 		c.features.Sweep(c.clock.millis())
 	} else if c.stored != nil {
 		c.stored.Sweep(c.clock.millis())
-		c.stored.WatchHistory(ctx)
+		c.stored.Watch(ctx)
 	}
 }
 

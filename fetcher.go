@@ -70,8 +70,8 @@ func (f *Fetcher) Get(ctx context.Context, query Query) (*Features, error) {
 }
 
 // GetBatch is [Engine.GetBatch] from the store, for any of the fetcher's groups, in one round
-// trip. It takes more when it meets a definition or a finished history for the first time, and
-// while a group has never been stored.
+// trip. It takes more when it meets a definition or a finished history for the first time,
+// while a group has never been stored, and once in ten seconds while its writers' definition differs.
 func (f *Fetcher) GetBatch(ctx context.Context, queries []Query, into []Features) ([]Features, error) {
 	into, now := resize(into, len(queries)), f.clock().UnixMilli()
 	var reads []fetch
@@ -105,31 +105,41 @@ type fetch struct {
 	into *Features
 }
 
-// fetch returns the reads to do again, since their group's history was finished meanwhile.
+// fetch returns the reads to do again, since their group was first stored, or its history was
+// finished, meanwhile.
 func (f *Fetcher) fetch(ctx context.Context, reads []fetch, now int64) (again []fetch) {
 	keys := make([]string, len(reads))
 	var unstored, awaiting []*stored.Catalog
 	for i, r := range reads {
-		if r.catalog.Generations() == 0 && !slices.Contains(unstored, r.catalog) {
+		switch keys[i] = r.catalog.KeyPrefix + string(r.into.key); {
+		case slices.Contains(unstored, r.catalog) || slices.Contains(awaiting, r.catalog):
+		case r.catalog.Generations() == 0:
 			unstored = append(unstored, r.catalog)
-			_ = r.catalog.Reload(ctx) // if it matters, decoding meets the same failure
-		}
-		if keys[i] = r.catalog.KeyPrefix + string(r.into.key); r.catalog.AwaitsHistory() && !slices.Contains(awaiting, r.catalog) {
-			awaiting, keys = append(awaiting, r.catalog), append(keys, r.catalog.HistoryRow())
+		default:
+			if r.catalog.Refresh(ctx, now); r.catalog.AwaitsHistory() {
+				awaiting, keys = append(awaiting, r.catalog), append(keys, r.catalog.HistoryRow())
+			}
 		}
 	}
 	rows := f.store.Read(ctx, keys)
 	for i, catalog := range awaiting {
 		catalog.NoteHistory(rows[len(reads)+i])
 	}
+	failures := make([]error, len(unstored))
+	for i, catalog := range unstored {
+		failures[i] = catalog.Reload(ctx)
+	}
 	for i, r := range reads {
-		awaits := slices.Contains(awaiting, r.catalog)
-		if awaits && !r.catalog.AwaitsHistory() {
+		awaits, n := slices.Contains(awaiting, r.catalog), slices.Index(unstored, r.catalog)
+		switch {
+		case n >= 0 && failures[n] != nil:
+			_ = r.into.fail(failures[n])
+		case n >= 0 && r.catalog.Generations() > 0, awaits && !r.catalog.AwaitsHistory():
 			again = append(again, r)
-			continue
+		default:
+			read := stored.Read{At: r.into.at, Now: now, AwaitsHistory: awaits}
+			_ = r.into.settle(r.catalog.AnswerRow(ctx, &r.into.answer, read, keys[i], rows[i]))
 		}
-		read := stored.Read{At: r.into.at, Now: now, AwaitsHistory: awaits}
-		_ = r.into.settle(r.catalog.AnswerRow(ctx, &r.into.answer, read, keys[i], rows[i]))
 	}
 	return again
 }

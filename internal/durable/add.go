@@ -58,7 +58,7 @@ func (t *Table) Add(ctx context.Context, l *Lane, offers []plan.Offer, through s
 		o := &offers[i]
 		if o.Outcome == event.Accepted {
 			t.offer(l, e.slotOf(l), o, now)
-		} else if o.Outcome == event.Duplicate && e != nil {
+		} else if o.Outcome == event.Duplicate && e != nil && o.Time <= now+t.plan.Policy.MaxFuture.Milliseconds() {
 			// A replay winds the stream's clock as the first reading did.
 			t.streamClock(l).Advance(min(o.Time, e.slotOf(l).state.Clock().Time()))
 		}
@@ -150,12 +150,12 @@ func (t *Table) offer(l *Lane, s *slot, o *plan.Offer, now int64) {
 	} else if !o.Outcome.Taken() {
 		return
 	}
-	if o.Err = t.apply(l, s, loggedEvent{o.Time, now, row}); o.Err != nil {
+	if o.Err = t.apply(l, s, loggedEvent{o.Time, row}, now); o.Err != nil {
 		o.Outcome = event.Invalid
 		return
 	}
 	if t.change(s); l.kind == Unordered {
-		s.log = append(s.log, loggedEvent{o.Time, now, cloneRow(row)})
+		s.log = append(s.log, loggedEvent{o.Time, cloneRow(row)})
 		t.logged++
 		return
 	}
@@ -168,13 +168,13 @@ func (t *Table) offer(l *Lane, s *slot, o *plan.Offer, now int64) {
 }
 
 // apply changes a state by an event that has been judged.
-func (t *Table) apply(l *Lane, s *slot, e loggedEvent) error {
+func (t *Table) apply(l *Lane, s *slot, e loggedEvent, now int64) error {
 	if e.row == nil {
 		s.state.Features.Series.Miss(e.time)
 		return nil
 	}
 	stream := t.streamClock(l)
-	if err := s.state.Take(t.plan, *stream, e.time, e.row, e.now); err != nil {
+	if err := s.state.Take(t.plan, *stream, e.time, e.row, now); err != nil {
 		return err
 	}
 	stream.Advance(e.time)

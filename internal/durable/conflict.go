@@ -31,31 +31,44 @@ func (f *flush) resolve(conflicts []*slot) (landed, again []*slot) {
 		}
 	})
 	for i, s := range conflicts {
-		l := &loads[i]
-		cells := stored.Find(l.lanes, s.state.Lane)
-		switch {
+		switch l := &loads[i]; {
 		case s.isOrphan:
 		case !l.read:
 			f.leave(s, l.err)
-		case cells.Stamp() == s.pending.stamp:
+		case stored.Find(l.lanes, s.state.Lane).Stamp() == s.pending.stamp:
 			landed = append(landed, s)
-		case l.err != nil && len(s.log) > 0:
-			f.leave(s, l.err)
+		case !f.reconcile(s, l, now):
+		case s.attempts < mostAttempts:
+			s.attempts++
+			again = append(again, s)
 		default:
-			if cells.Includes(s.pending.stamp) {
-				f.confirm(s)
-			}
-			if f.rebase(s, l, now); s.isOrphan || s.clean() {
-				break
-			}
-			if s.attempts++; s.attempts < mostAttempts {
-				again = append(again, s)
-			} else {
-				f.leave(s, errOverwritten)
-			}
+			f.leave(s, errOverwritten)
 		}
 	}
 	return landed, again
+}
+
+// reconcile settles a write whose stamp is not in the row, and reports whether the slot needs another.
+func (f *flush) reconcile(s *slot, l *loading, now int64) bool {
+	cells, w := stored.Find(l.lanes, s.state.Lane), s.pending
+	switch {
+	case cells.Stamp() == w.base.Stamp:
+		return true // its guard holds, so an earlier attempt can still land
+	case cells.Empty() && now > w.base.Expires:
+		// The store has let go of an expired state, which no other writer has replaced.
+		s.pending = nil
+		s.state.Unstore()
+		return true
+	case cells.Includes(w.stamp):
+		f.confirm(s)
+	}
+	if l.err != nil && len(s.log) > 0 {
+		w.refused = true
+		f.leave(s, l.err)
+		return false
+	}
+	f.rebase(s, l, now)
+	return !s.isOrphan && !s.clean()
 }
 
 // rebase replaces a slot's state with the stored one. Unsaved events with positions go back to
@@ -79,12 +92,17 @@ func (f *flush) rebase(s *slot, l *loading, now int64) {
 	}
 	s.entry.view = nil
 	for _, e := range s.log {
-		f.fail(f.Table.apply(f.Default, s, e))
+		f.fail(f.Table.apply(f.Default, s, e, now))
 	}
 	if len(s.log) == 0 {
 		s.saved = s.changes
 	}
-	if s.state.Rollup != nil {
-		f.arm(alarmsOf(f.keyOf(s.entry), s.state))
+	if s.state.Rollup == nil {
+		return
+	}
+	f.arm(alarmsOf(f.keyOf(s.entry), s.state))
+	if f.lanes[s.state.Owner()] != nil && (f.finish || s.state.Rollup.WakeAt() <= now) {
+		s.changes++ // this flush has still to emit the key's windows
+		s.goal = s.changes
 	}
 }

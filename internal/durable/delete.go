@@ -16,10 +16,12 @@ func (t *Table) Delete(ctx context.Context, key []byte) (err error) {
 	interrupted := t.inTurn(ctx, func() {
 		e := t.pin(key)
 		defer t.unpin(e)
-		// Events with positions are saved first, or a replay would bring them back.
+		// The key is saved first, or a replay or a write that lands late would bring it back.
 		f := &flush{Table: t, ctx: ctx}
-		f.save(slices.DeleteFunc(slices.Clone(e.slots), func(s *slot) bool { return s.touches == nil }))
-		unsaved = f.failure
+		f.save(slices.Clone(e.slots))
+		if slices.ContainsFunc(e.slots, (*slot).inDoubt) {
+			unsaved = f.failure
+		}
 		covered := map[*slot]int{}
 		for _, s := range e.slots {
 			covered[s] = len(s.log)
@@ -35,6 +37,11 @@ func (t *Table) Delete(ctx context.Context, key []byte) (err error) {
 		return t.catalog.KeyError(t.catalog.KeyPrefix+string(key), err)
 	}
 	return cmp.Or(interrupted, unsaved)
+}
+
+// inDoubt reports whether a flush has left the slot unsaved, other than for a row that it cannot use.
+func (s *slot) inDoubt() bool {
+	return s.saved < s.goal && (s.pending == nil || !s.pending.refused || len(s.touches) > 0)
 }
 
 // forget drops what the entry held when its row was erased. A slot with later events stays, and

@@ -24,11 +24,14 @@ const (
 type write struct {
 	mutation kvstore.Mutation
 	stamp    stored.Stamp
+	base     stored.Base
 	changes  int64
 	// logged is the number of the log's first events that are in it.
 	logged int
 	// rows go to a rollup's sink once it has landed.
 	rows []plan.Row
+	// refused is set if it can never land, and the row is of no use to this writer.
+	refused bool
 }
 
 // flush is one flush in progress. Its methods are called with the table's lock.
@@ -163,7 +166,7 @@ func (f *flush) nextBatch(work []*slot) (batch, rest []*slot) {
 
 func (f *flush) encode(s *slot) *write {
 	now := f.Now()
-	w := &write{changes: s.changes, logged: len(s.log)}
+	w := &write{base: s.state.Base(), changes: s.changes, logged: len(s.log)}
 	if s.state.Rollup != nil {
 		w.rows = f.emit(s, now)
 	}

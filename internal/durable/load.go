@@ -43,7 +43,8 @@ func (t *Table) lacks(e *entry, n need) bool {
 			return true
 		}
 	}
-	return n.view && (e.view == nil || n.now > e.view.until || e.view.epoch != t.epoch)
+	v := e.view
+	return n.view && (v == nil || n.now > v.until || v.epoch != t.epoch || v.awaitsHistory && !v.outdated && !t.catalog.AwaitsHistory())
 }
 
 // loading is one row on its way from the store.
@@ -185,6 +186,10 @@ func (t *Table) install(l *loading, n need, seen view) {
 		s.setState(l.own, n.now)
 		if e.slots = append(e.slots, s); l.others.Live > 0 || l.own.Features.Live(n.now) != nil {
 			s.missing = l.others.Missing
+		}
+		if s.lane == nil {
+			// The lane's last owner may have written the key after this one listed the store.
+			t.arm(alarmsOf(t.keyOf(e), s.state))
 		}
 		if l.others.Tidy != nil {
 			t.addTidying(*l.others.Tidy)

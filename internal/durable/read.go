@@ -69,22 +69,13 @@ func (t *Table) FinishHistory(ctx context.Context) error {
 	if err := t.Flush(ctx, false); err != nil {
 		return err
 	}
-	if err := t.catalog.FinishHistory(ctx); err != nil {
-		return err
-	}
-	t.newEpoch()
-	return nil
+	return t.catalog.FinishHistory(ctx)
 }
 
-// WatchHistory finds out whether another process has finished loading the history.
-func (t *Table) WatchHistory(ctx context.Context) {
-	if t.catalog.AwaitsHistory() && t.catalog.NoteHistory(t.Store.Read(ctx, []string{t.catalog.HistoryRow()})[0]) {
-		t.newEpoch()
+// Watch finds out whether another process has finished loading the history, or rolled back.
+func (t *Table) Watch(ctx context.Context) {
+	t.catalog.Refresh(ctx, t.Now())
+	if t.catalog.AwaitsHistory() {
+		t.catalog.NoteHistory(t.Store.Read(ctx, []string{t.catalog.HistoryRow()})[0])
 	}
-}
-
-func (t *Table) newEpoch() {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.epoch++
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/sawtile/sawtile/internal/alarm"
 	"github.com/sawtile/sawtile/internal/plan"
@@ -122,10 +123,11 @@ func (f *flush) wake() {
 		failed := f.load(f.ctx, entries, need{lane: f.Default, now: f.Now()})
 		var work []*slot
 		for _, e := range entries {
-			if f.fail(failed[e]); failed[e] != nil {
-				continue
-			}
-			if s := e.slots[0]; f.lanes[s.state.Owner()] != nil {
+			if errors.Is(failed[e], stored.ErrSuperseded) {
+				f.arm(wanted{key: f.keyOf(e)}) // its windows are the newer writer's to close
+			} else if failed[e] != nil {
+				f.fail(failed[e])
+			} else if s := e.slots[0]; f.lanes[s.state.Owner()] != nil {
 				s.changes++
 				work = append(work, s)
 			} else {
@@ -167,6 +169,7 @@ func (f *flush) due() (due []*alarms) {
 	for _, a := range early {
 		f.arm(a.wanted)
 	}
+	slices.SortFunc(due, func(a, b *alarms) int { return strings.Compare(a.key, b.key) })
 	return due
 }
 

@@ -107,8 +107,8 @@ type touch struct {
 
 // loggedEvent has no row if it was beyond every window's reach.
 type loggedEvent struct {
-	time, now int64
-	row       event.Row
+	time int64
+	row  event.Row
 }
 
 // Open registers the plan's definition in the store, and returns an empty table.

@@ -51,7 +51,7 @@ func (c *Catalog) Answer(into *plan.Answer, r Read, lanes []*State) error {
 		if len(d.lacks) > 0 && d.life != window.Lifetime && r.Now > d.created+int64(d.life) {
 			replaced := int64(math.MaxInt64)
 			if i+1 < len(known.list) {
-				replaced = known.list[i+1].created
+				replaced = known.list[i+1].created + c.plan.Policy.MaxFuture.Milliseconds()
 			}
 			c.markPartial(into, d.lacks, r.At, replaced, d.life)
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/sawtile/sawtile/internal/frame"
 	"github.com/sawtile/sawtile/internal/plan"
 	"github.com/sawtile/sawtile/kvstore"
+	"github.com/sawtile/sawtile/window"
 )
 
 // ErrUnknownDefinition means that a state names a definition that the catalog does not have.
@@ -38,6 +39,7 @@ type Catalog struct {
 	reloading sync.Mutex
 	known     atomic.Pointer[generations]
 	loaded    atomic.Bool
+	refreshed atomic.Int64
 }
 
 type generations struct {
@@ -74,6 +76,14 @@ func (c *Catalog) Generations() int { return len(c.known.Load().list) }
 func (c *Catalog) Current() bool {
 	list := c.known.Load().list
 	return len(list) > 0 && list[len(list)-1].hash == c.own.hash
+}
+
+// Refresh reloads, once in ten seconds, while another definition is the newest: nothing else
+// tells a reader that its own has taken over. After a failure features stay partial for longer.
+func (c *Catalog) Refresh(ctx context.Context, now int64) {
+	if period := now / int64(10*window.Second); !c.Current() && c.refreshed.Swap(period) != period {
+		_ = c.Reload(ctx)
+	}
 }
 
 // Reload reads the definitions again.

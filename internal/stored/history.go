@@ -20,12 +20,11 @@ func (c *Catalog) AwaitsHistory() bool { return !c.loaded.Load() && c.Cutover() 
 // HistoryRow names the row that exists once the history is loaded.
 func (c *Catalog) HistoryRow() string { return c.rowName("history") }
 
-// NoteHistory takes a reading of that row, and reports whether it says that the history is loaded.
-func (c *Catalog) NoteHistory(row kvstore.Row) bool {
+// NoteHistory takes a reading of that row.
+func (c *Catalog) NoteHistory(row kvstore.Row) {
 	if len(row.Cells) > 0 {
 		c.loaded.Store(true)
 	}
-	return len(row.Cells) > 0
 }
 
 // FinishHistory stores that the history is loaded.

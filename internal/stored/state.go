@@ -48,6 +48,18 @@ func (s *State) tiles(track int) tiles {
 // Stamp returns the stamp of the write that the state was loaded from, or last encoded for.
 func (s *State) Stamp() Stamp { return s.head.stamp }
 
+// Base is the stored state that a write replaces.
+type Base struct {
+	Stamp   Stamp
+	Expires int64
+}
+
+// Base returns what the state's next write counts on finding in the store.
+func (s *State) Base() Base { return Base{s.head.stamp, s.head.expires} }
+
+// Unstore says that the store has none of the state's cells, so that its next write has them all.
+func (s *State) Unstore() { s.head.stamp, s.head.tracks, s.headSize = Stamp{}, nil, 0 }
+
 // Owner returns the lane that last added to a rollup's key.
 func (s *State) Owner() string { return s.head.owner }
 
