@@ -126,14 +126,23 @@ func (c *call) reads(paths ...string) {
 	}
 }
 
+// reserve notes a file that is to be written, and that no other may replace.
+func (c *call) reserve(path string) error {
+	if slices.ContainsFunc(c.paths, func(other string) bool { return sameFile(path, other) }) {
+		return usagef("%s is named twice, and writing it would overwrite the other", path)
+	}
+	c.paths = append(c.paths, path)
+	return nil
+}
+
 // create starts an output file. It appears on [call.commitFiles].
 func (c *call) create(path string) (*output.File, error) {
-	if slices.ContainsFunc(c.paths, func(other string) bool { return sameFile(path, other) }) {
-		return nil, usagef("%s is named twice, and writing it would overwrite the other", path)
+	if err := c.reserve(path); err != nil {
+		return nil, err
 	}
 	file, err := output.Create(path)
 	if err == nil {
-		c.paths, c.files = append(c.paths, path), append(c.files, file)
+		c.files = append(c.files, file)
 	}
 	return file, err
 }

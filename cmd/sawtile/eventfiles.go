@@ -70,16 +70,18 @@ func (files inputFiles) check(ctx context.Context, bar *progressBar, p *plan.Pla
 	return files.events(ctx, bar, "checking", p, func(*input.Event) error { return nil })
 }
 
-// laneName is the given name, or else one that only a file with the same bytes has.
-func laneName(file *input.File, given string) (string, error) {
-	if given != "" {
-		return given, nil
+type laneOpener func(ctx context.Context, name string) (*sawtile.Lane, error)
+
+// openLane opens the lane of the given name, or else one that only a file with the same bytes has.
+func openLane(ctx context.Context, open laneOpener, file *input.File, prefix, name string) (*sawtile.Lane, error) {
+	if name == "" {
+		hash := sha256.New()
+		if _, err := io.Copy(hash, file.Content()); err != nil {
+			return nil, err
+		}
+		name = "file-" + hex.EncodeToString(hash.Sum(nil)[:12])
 	}
-	hash := sha256.New()
-	if _, err := io.Copy(hash, file.Content()); err != nil {
-		return "", err
-	}
-	return "file-" + hex.EncodeToString(hash.Sum(nil)[:12]), nil
+	return open(ctx, prefix+name)
 }
 
 func (c *call) laneFlag() *string {

@@ -15,7 +15,7 @@ import (
 
 // fileFlushInterval is longer than a service's: nobody waits for a file's events one by one,
 // and each flush writes every key that has changed.
-const fileFlushInterval = 5 * time.Second
+var fileFlushInterval = 5 * time.Second
 
 func (c *call) storeFlag() *string {
 	return c.flag("store", "the store's `URL`: pebble:DIR, redis://... or postgres://...")
@@ -104,11 +104,7 @@ func ingest(ctx context.Context, group *sawtile.Group, files inputFiles, bar *pr
 		open, prefix = engine.OpenHistory, "history-"
 	}
 	err = files.each(bar, "ingesting", func(file *input.File) error {
-		name, err := laneName(file, lane)
-		if err != nil {
-			return err
-		}
-		lane, err := open(ctx, prefix+name)
+		lane, err := openLane(ctx, open, file, prefix, lane)
 		if err == nil {
 			err = feed(ctx, file, (*plan.Handle)(group).Plan(), engine, lane)
 		}

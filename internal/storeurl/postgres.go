@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -16,7 +17,30 @@ import (
 // defaultTable is used unless the URL has ?table=NAME.
 const defaultTable = "sawtile"
 
-func openPostgres(ctx context.Context, url string, readOnly bool) (listingStore, io.Closer, error) {
+func openPostgres(ctx context.Context, url string, readOnly bool) (store listingStore, closer io.Closer, err error) {
+	openTable := pgstore.Open
+	if readOnly {
+		openTable = pgstore.OpenExisting
+	}
+	_, closer, err = connectPostgres(ctx, url, func(pool *pgxpool.Pool, table string) (err error) {
+		store, err = openTable(ctx, pool, table)
+		return err
+	})
+	return store, closer, err
+}
+
+// OpenPostgres connects to a database, and checks that it answers. No error holds a password.
+func OpenPostgres(ctx context.Context, url string) (*pgxpool.Pool, io.Closer, error) {
+	if scheme, _, _ := strings.Cut(strings.ToLower(url), "://"); scheme != "postgres" && scheme != "postgresql" {
+		return nil, nil, errors.New("a database URL starts with postgres:// or postgresql://")
+	}
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	return connectPostgres(ctx, url, func(*pgxpool.Pool, string) error { return nil })
+}
+
+// connectPostgres calls use with a pool that answers, and with the store's table.
+func connectPostgres(ctx context.Context, url string, use func(*pgxpool.Pool, string) error) (*pgxpool.Pool, io.Closer, error) {
 	parsed, err := parseServerURL(url)
 	if err != nil {
 		return nil, nil, err
@@ -35,13 +59,8 @@ func openPostgres(ctx context.Context, url string, readOnly bool) (listingStore,
 	if err != nil {
 		return nil, nil, errMalformed
 	}
-	openTable := pgstore.Open
-	if readOnly {
-		openTable = pgstore.OpenExisting
-	}
-	var store *pgstore.Store
 	if err = pool.Ping(ctx); err == nil {
-		store, err = openTable(ctx, pool, table)
+		err = use(pool, table)
 	} else if isUnknownOption(err) {
 		err = errMalformed
 	}
@@ -51,7 +70,7 @@ func openPostgres(ctx context.Context, url string, readOnly bool) (listingStore,
 		server := fmt.Sprintf("PostgreSQL at %s:%d", connection.Host, connection.Port)
 		return nil, nil, connectError(ctx, server, connection.Password, err)
 	}
-	return store, poolCloser{pool}, nil
+	return pool, poolCloser{pool}, nil
 }
 
 // isUnknownOption spots the refusal that would quote the rest of a password cut

@@ -1,0 +1,220 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/sawtile/sawtile"
+	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/internal/input"
+	"github.com/sawtile/sawtile/internal/plan"
+	"github.com/sawtile/sawtile/internal/storeurl"
+	"github.com/sawtile/sawtile/sink"
+	"github.com/sawtile/sawtile/sink/pgsink"
+)
+
+// rollupJob is one run of sawtile rollup.
+type rollupJob struct {
+	*call
+	rollup                     *sawtile.Rollup
+	url, lane, table, database *string
+	rows, partial              int64
+	// failed is the first feature that had no answer.
+	failed  error
+	closers []io.Closer
+}
+
+func runRollup(ctx context.Context, c *call) (err error) {
+	spec, events, _, reports := c.specFlag(), c.eventsFlag(), c.outFlags(), c.reportFlags()
+	j := &rollupJob{call: c, url: c.storeFlag(), lane: c.laneFlag(),
+		table:    c.flag("table", "keep the rows in the PostgreSQL table of this `NAME`, which is created if need be"),
+		database: c.flag("database", "the postgres:// `URL` of the table's database")}
+	if err := c.parseFlags("spec", "events"); err != nil {
+		return err
+	}
+	switch {
+	case (*j.table == "") != (*j.database == ""):
+		return usagef("--table and --database go together")
+	case *j.table != "" && *c.out.path != "":
+		return usagef("the rows go to --table or to --out, not to both")
+	case *j.lane != "" && *j.url == "":
+		return usagef("--lane needs --store")
+	}
+	if j.rollup, err = sawtile.LoadRollup(*spec); err != nil {
+		return err
+	}
+	c.reads(append(*events, *spec)...)
+	if err := j.reserveOut(); err != nil {
+		return err
+	}
+	if err := reports.create(c); err != nil {
+		return err
+	}
+	files, err := openFiles(ctx, *events, reports.onInvalid)
+	if err != nil {
+		return err
+	}
+	defer files.close()
+	if err := files.checkLane(*j.lane); err != nil {
+		return err
+	}
+	counts, err := j.run(ctx, files)
+	for _, closer := range j.closers {
+		err = errors.Join(err, closer.Close())
+	}
+	if err := reports.finish(c, counts, err); err != nil {
+		return err
+	}
+	fmt.Fprintf(c.stderr, "events: %s\nrows written: %d\n", counts, j.rows)
+	if j.partial > 0 {
+		fmt.Fprintf(c.stderr, "rows with a partial feature: %d\n", j.partial)
+	}
+	return nil
+}
+
+// isLog reports whether each row must be safe once it is written, since it is never emitted again.
+func (j *rollupJob) isLog() bool { return *j.url != "" || *j.table != "" }
+
+func (j *rollupJob) reserveOut() error {
+	if !j.isLog() {
+		return j.out.create(j.call)
+	}
+	if *j.out.keepFormulas {
+		return usagef("--keep-formulas does not go with --store or --table")
+	}
+	if *j.out.path == "" {
+		return nil
+	}
+	return j.reserve(*j.out.path)
+}
+
+func (j *rollupJob) run(ctx context.Context, files inputFiles) (counts event.Counts, _ error) {
+	p, bar := (*plan.Handle)(j.rollup).Plan(), j.progressBar()
+	defer bar.clear()
+	invalid, err := files.check(ctx, bar, p)
+	if err != nil {
+		return counts, err
+	}
+	if *j.out.path == "" && *j.table == "" && isTerminal(j.stdout) {
+		bar.clear()
+	}
+	engine, err := j.open(ctx)
+	if err != nil {
+		return counts, err
+	}
+	// The lanes stay open, so that a window that spans two files is emitted once.
+	lanes := map[string]*sawtile.Lane{}
+	open := func(ctx context.Context, name string) (_ *sawtile.Lane, err error) {
+		if copied := lanes[name]; copied != nil {
+			if _, err := copied.Close(ctx); err != nil {
+				return nil, err
+			}
+		}
+		lanes[name], err = engine.OpenLane(ctx, name)
+		return lanes[name], err
+	}
+	err = files.each(bar, "rolling up", func(file *input.File) (err error) {
+		var lane *sawtile.Lane
+		if *j.url != "" {
+			if lane, err = openLane(ctx, open, file, "", *j.lane); err != nil {
+				return err
+			}
+		}
+		return feed(ctx, file, p, engine, lane)
+	})
+	if err == nil {
+		err = engine.Finish(ctx)
+	}
+	counts = engine.Stats().Outcomes
+	counts[event.Invalid] += invalid
+	if *j.url != "" {
+		err = closeEngine(ctx, engine, err)
+	} else if err == nil { // after a failure, closing would emit windows that lack events
+		err = engine.Close(ctx)
+	}
+	if err == nil {
+		err = j.failed
+	}
+	return counts, err
+}
+
+func (j *rollupJob) open(ctx context.Context) (*sawtile.RollupEngine, error) {
+	// Without a store nothing runs in the background, so the rows do not depend on the machine's speed.
+	options := sawtile.Options{FlushInterval: -1}
+	if *j.url != "" {
+		store, closer, err := storeurl.Open(ctx, *j.url, false)
+		if err != nil {
+			return nil, err
+		}
+		options.Store, options.FlushInterval, j.closers = store, fileFlushInterval, append(j.closers, closer)
+	}
+	to, err := j.openSink(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return sawtile.OpenRollup(ctx, j.rollup, sawtile.RowSinkFunc(func(ctx context.Context, rows []sawtile.RollupRow) error {
+		if err := j.note(rows); err != nil && !j.isLog() {
+			return err
+		}
+		err := to.WriteRows(ctx, rows)
+		if err == nil {
+			j.rows += int64(len(rows))
+		}
+		return err
+	}), options)
+}
+
+// note returns the first feature that has failed so far.
+func (j *rollupJob) note(rows []sawtile.RollupRow) error {
+	for i := range rows {
+		if r := &rows[i]; r.Err() != nil && j.failed == nil {
+			j.failed = fmt.Errorf("key %s, the %s window from %s: %w", event.ListValue(r.Key), r.Window, event.TimeValue(r.Start), r.Err())
+		} else if r.Partial() != nil {
+			j.partial++
+		}
+	}
+	return j.failed
+}
+
+func (j *rollupJob) openSink(ctx context.Context) (sawtile.RowSink, error) {
+	switch {
+	case *j.table != "":
+		pool, closer, err := storeurl.OpenPostgres(ctx, *j.database)
+		if err != nil {
+			return nil, err
+		}
+		j.closers = append(j.closers, closer)
+		return pgsink.Open(ctx, pool, *j.table, j.rollup)
+	case j.isLog() && *j.out.path != "":
+		file, err := sink.OpenFile(*j.out.path, j.rollup)
+		if err == nil {
+			j.closers = append(j.closers, file)
+		}
+		return file, err
+	case j.isLog():
+		return jsonLines{bufio.NewWriter(j.stdout)}, nil
+	}
+	out := j.out.start(j.rollup.Columns())
+	var columns event.Row
+	return sawtile.RowSinkFunc(func(_ context.Context, rows []sawtile.RollupRow) (err error) {
+		for i := 0; i < len(rows) && err == nil; i++ {
+			columns = rows[i].AppendColumns(columns[:0])
+			err = out.WriteRow(columns)
+		}
+		return err
+	}), nil
+}
+
+// jsonLines holds no row back.
+type jsonLines struct{ *bufio.Writer }
+
+func (w jsonLines) WriteRows(_ context.Context, rows []sawtile.RollupRow) error {
+	for i := range rows {
+		line, _ := rows[i].MarshalJSON()   // it cannot fail
+		_, _ = w.Write(append(line, '\n')) // Flush returns the error
+	}
+	return w.Flush()
+}
