@@ -67,5 +67,5 @@ func (c *record) decode(key spill.Key, b []byte) {
 		line, rest := next(rest)
 		c.query, c.line, b = int64(query), int(line), rest
 	}
-	c.row = packed.Read(c.row[:0], b)
+	c.row = packed.Read(c.row, b)
 }

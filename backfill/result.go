@@ -57,7 +57,7 @@ func (r *Result) Each(ctx context.Context, visit func(event.Row) error) error {
 	var buffer []byte
 	var row event.Row
 	return r.eachPacked(ctx, func() []byte { return buffer[:0] }, func(data []byte) error {
-		buffer, row = data, packed.Read(row[:0], data)
+		buffer, row = data, packed.Read(row, data)
 		return visit(row)
 	})
 }

@@ -42,13 +42,14 @@ func requireContent(t *testing.T, path string, columns rowfile.Columns, want []e
 	require.NoError(t, err)
 	for i, row := range want {
 		record, err := reader.Next()
-		require.NoError(t, err)
+		if err != nil || len(record.Columns) != len(row) {
+			t.Fatalf("row %d: got %v and the error %v, want %v", i, record, err, row)
+		}
 		for column, e := range record.Columns {
 			if !e.Value.Equal(row[column]) {
 				t.Fatalf("row %d, column %s: got %v, want %v", i, e.Key, e.Value, row[column])
 			}
 		}
-		require.Equal(t, len(row), len(record.Columns))
 	}
 	_, err = reader.Next()
 	require.ErrorIs(t, err, io.EOF)
@@ -100,6 +101,15 @@ func TestRowsComeBackFromEveryFormat(t *testing.T) {
 
 func TestParquetNestsContainers(t *testing.T) {
 	schema, rows := randomRows(20_000, event.MapOf(event.ListOf(event.Int)), event.ListOf(event.MapOf(event.MapOf(event.Timestamp))))
+	requireContent(t, save(t, "f.parquet", schema, rows), rowfile.Columns{Others: true}, rows)
+}
+
+func TestParquetGoesOnOnceADictionaryIsFull(t *testing.T) {
+	rows := make([]event.Row, 100_000)
+	for i := range rows {
+		rows[i] = event.Row{event.IntValue(int64(i)), event.DoubleValue(float64(i % 5000)), event.IntValue(7)}
+	}
+	schema := event.Schema{{Name: "distinct", Type: event.Int}, {Name: "repeating", Type: event.Double}, {Name: "constant", Type: event.Int}}
 	requireContent(t, save(t, "f.parquet", schema, rows), rowfile.Columns{Others: true}, rows)
 }
 

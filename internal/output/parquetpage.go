@@ -19,45 +19,69 @@ type page struct {
 	// definitions has a level for each value or null. So has repetitions, inside a container.
 	definitions, repetitions []byte
 
-	// The rest is set by encode.
-	header, compressed []byte
-	size, count, nulls int64
+	// The rest is set by encode, which is done while stored is not empty.
+	stored
+	count, nulls int64
 }
 
-// encode makes a compressed data page of version 1, and empties what it is made from.
-func (p *page) encode(l *leaf, buffers *parquetBuffers) error {
-	buffers.body = buffers.body[:0]
-	if err := errors.Join(buffers.appendLevels(p.repetitions, l.depth), buffers.appendLevels(p.definitions, l.defined)); err != nil {
+// stored is pages as the file has them.
+type stored struct {
+	data         []byte
+	uncompressed int64
+}
+
+// parquetBuffers belong to one batch.
+type parquetBuffers struct {
+	pages                     []page
+	body, encoded, compressed []byte
+}
+
+// encode makes a data page of version 1, and empties what it is made from. If numbers is not nil,
+// it has the values' entries in a dictionary.
+func (p *page) encode(l *leaf, numbers []int32, b *parquetBuffers) (err error) {
+	b.body = b.body[:0]
+	if err := errors.Join(b.appendLevels(p.repetitions, l.depth), b.appendLevels(p.definitions, l.defined)); err != nil {
 		return err
 	}
-	if l.physical == format.Boolean {
-		p.values = packBits(p.values)
+	encoding, values := format.Plain, p.values
+	if numbers != nil {
+		b.encoded, err = new(rle.DictionaryEncoding).EncodeInt32(b.encoded, numbers)
+		encoding, values = format.RLEDictionary, b.encoded
+	} else if l.physical == format.Boolean {
+		values = packBits(values)
 	}
-	buffers.body = append(buffers.body, p.values...)
-	p.compressed = s2.EncodeSnappy(p.compressed[:cap(p.compressed)], buffers.body)
+	b.body = append(b.body, values...)
 	p.count = int64(len(p.definitions))
 	p.nulls = p.count - int64(bytes.Count(p.definitions, []byte{l.defined}))
 	p.values, p.definitions, p.repetitions = p.values[:0], p.definitions[:0], p.repetitions[:0]
-
-	var err error
-	p.header, err = thrift.Marshal(new(thrift.CompactProtocol), &format.PageHeader{
-		Type:                 format.DataPage,
-		UncompressedPageSize: int32(len(buffers.body)),
-		CompressedPageSize:   int32(len(p.compressed)),
+	return errors.Join(err, p.appendPage(l, b.body, &b.compressed, format.PageHeader{
+		Type: format.DataPage,
 		DataPageHeader: thrift.New(format.DataPageHeader{
-			NumValues: int32(p.count), Encoding: format.Plain,
+			NumValues: int32(p.count), Encoding: encoding,
 			DefinitionLevelEncoding: format.RLE, RepetitionLevelEncoding: format.RLE,
 			Statistics: format.Statistics{NullCount: p.nulls},
 		}),
-	})
-	p.size = int64(len(p.header) + len(buffers.body))
+	}))
+}
+
+func (s *stored) appendPage(l *leaf, body []byte, buffer *[]byte, header format.PageHeader) error {
+	compressed := body
+	if l.codec() == format.Snappy {
+		*buffer = s2.EncodeSnappy((*buffer)[:cap(*buffer)], body)
+		compressed = *buffer
+	}
+	header.UncompressedPageSize, header.CompressedPageSize = int32(len(body)), int32(len(compressed))
+	encoded, err := thrift.Marshal(new(thrift.CompactProtocol), &header)
+	s.data, s.uncompressed = append(append(s.data, encoded...), compressed...), s.uncompressed+int64(len(encoded)+len(body))
 	return err
 }
 
+func (s *stored) reset() { *s = stored{data: s.data[:0]} }
+
 func (b *parquetBuffers) appendLevels(levels []byte, highest byte) (err error) {
 	if highest > 0 {
-		b.levels, err = (&rle.Encoding{BitWidth: bits.Len8(highest)}).EncodeLevels(b.levels, levels)
-		b.body = append(binary.LittleEndian.AppendUint32(b.body, uint32(len(b.levels))), b.levels...)
+		b.encoded, err = (&rle.Encoding{BitWidth: bits.Len8(highest)}).EncodeLevels(b.encoded, levels)
+		b.body = append(binary.LittleEndian.AppendUint32(b.body, uint32(len(b.encoded))), b.encoded...)
 	}
 	return err
 }

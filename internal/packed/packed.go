@@ -47,14 +47,23 @@ func appendSized(dst []byte, v *event.Value) []byte {
 	return Append(append(dst, text...), items...)
 }
 
-// Read appends all the values in src to dst. They share no memory with src.
-func Read(dst []event.Value, src []byte) []event.Value {
+// Read returns all the values in src, which share no memory with it. It overwrites an earlier
+// row, and saves copying each string that this had in the same place.
+func Read(row []event.Value, src []byte) []event.Value {
+	earlier, row := row, row[:0]
 	for len(src) > 0 {
 		var v event.Value
-		v, src = Next(src)
-		dst = append(dst, v)
+		if i := len(row); event.Type(src[0]) == event.String && i < len(earlier) && earlier[i].Kind() == event.String {
+			if end := 5 + binary.LittleEndian.Uint32(src[1:]); string(src[5:end]) == earlier[i].Text() {
+				v, src = earlier[i], src[end:]
+			}
+		}
+		if v.IsNull() {
+			v, src = Next(src)
+		}
+		row = append(row, v)
 	}
-	return dst
+	return row
 }
 
 // Next returns the value at the front of src, and what follows it.

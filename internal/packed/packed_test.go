@@ -18,7 +18,7 @@ func TestRowsComeBackAndShareNoMemory(t *testing.T) {
 	nested := event.MapValue([]event.Entry{{Key: "a", Value: event.ListValue(scalars)}, {Key: ""}})
 	want := append(scalars, nested, event.ListValue(nil), event.MapValue(nil), event.IntValue(1))
 	data := Append(nil, want...)
-	got := Read(nil, data)
+	got := Read([]event.Value{scalars[2], scalars[2], scalars[2]}, data)
 	clear(data)
 	require.True(t, event.ListValue(want).Equal(event.ListValue(got)), "got %v, want %v", got, want)
 }

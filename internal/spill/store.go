@@ -6,7 +6,6 @@
 package spill
 
 import (
-	"slices"
 	"sync"
 
 	"github.com/sawtile/sawtile/internal/scratch"
@@ -20,7 +19,10 @@ const BlockBytes = 64 << 10
 type Store struct {
 	mu sync.Mutex
 	// room is how much more may be kept in memory.
-	room    int64
+	room int64
+	// Buffers are cut from slabs, which have come to carved bytes so far, and are then reused.
+	slab    []byte
+	carved  int64
 	spare   [][]byte
 	file    *scratch.File
 	spilled int64
@@ -42,13 +44,19 @@ func (s *Store) buffer(size int) (data []byte) {
 		return make([]byte, 0, size)
 	}
 	s.mu.Lock()
+	defer s.mu.Unlock()
 	if last := len(s.spare) - 1; last >= 0 {
-		data, s.spare = s.spare[last], slices.Delete(s.spare, last, last+1)
+		data, s.spare = s.spare[last], s.spare[:last]
+		return data
 	}
-	s.mu.Unlock()
-	if data == nil {
-		return make([]byte, 0, BlockBytes)
+	if len(s.slab) == 0 {
+		const hugePage, largestSlab = 2 << 20, 32 << 20
+		size := max(min(s.carved, s.room, largestSlab)/BlockBytes, 1) * BlockBytes
+		if s.slab, s.carved = make([]byte, size), s.carved+size; size > hugePage {
+			preferHugePages(s.slab)
+		}
 	}
+	data, s.slab = s.slab[:0:BlockBytes], s.slab[BlockBytes:]
 	return data
 }
 
@@ -99,7 +107,7 @@ func (s *Store) Spilled() int64 {
 
 // Close removes the file. The store's logs must not be used any more.
 func (s *Store) Close() error {
-	if s.spare = nil; s.file == nil {
+	if s.slab, s.spare = nil, nil; s.file == nil {
 		return nil
 	}
 	return s.file.Close()
