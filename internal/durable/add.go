@@ -182,7 +182,7 @@ func (t *Table) apply(l *Lane, s *slot, e loggedEvent, now int64) error {
 		s.state.SetOwner(l.name)
 	} else {
 		s.state.Features.Series.Miss(s.missing)
-		s.reloadAt = s.state.Expires()
+		s.reloadAt = min(s.state.Expires(), s.surveyAt)
 	}
 	return nil
 }

@@ -179,7 +179,8 @@ func (t *Table) install(l *loading, n need, seen view) {
 		}
 	}
 	if n.lane != nil && e.slotOf(n.lane) == nil {
-		s := &slot{entry: e, lane: n.lane, epoch: seen.epoch, missing: watermark.Never}
+		s := &slot{entry: e, lane: n.lane, epoch: seen.epoch, missing: watermark.Never,
+			surveyAt: t.plan.Expiry(watermark.Clock{}, n.now+refresh)}
 		if t.plan.Rollup != nil {
 			s.lane = nil
 		}

@@ -94,6 +94,8 @@ type slot struct {
 	// A clean slot is read again after reloadAt, or in another epoch.
 	reloadAt int64
 	epoch    int
+	// surveyAt bounds reloadAt, so that a key in steady use has its expired lanes removed too.
+	surveyAt int64
 	// missing is the latest event of the other lanes that have expired.
 	missing          int64
 	attempts         int

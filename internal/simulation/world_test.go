@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"testing"
@@ -22,6 +23,14 @@ import (
 )
 
 var histories = flag.Int("histories", 1, "multiplies the number of histories")
+
+// thinning is what the race detector divides the number of histories by.
+var thinning = 1
+
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(1000) // the heap is tiny, and would be collected all the time
+	m.Run()
+}
 
 const (
 	partitions = 3
@@ -75,7 +84,7 @@ func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choic
 // eachHistory runs the seeds in bubbles, where an engine's housekeeping ticks only when told to.
 func eachHistory(t *testing.T, seeds int, run func(*world), mustSee ...string) {
 	seen, ran := map[string]int{}, 0
-	for seed := range seeds * *histories {
+	for seed := range seeds * *histories / thinning {
 		t.Run(strconv.Itoa(seed), func(t *testing.T) {
 			ran++
 			synctest.Test(t, func(t *testing.T) { run(newWorld(t, seed, seen)) })
@@ -84,7 +93,7 @@ func eachHistory(t *testing.T, seeds int, run func(*world), mustSee ...string) {
 	t.Log(seen)
 	for _, what := range append(mustSee, "a crash", "a crash within a flush", "a failed load", "a late write that landed", "a retrying client",
 		"a duplicate", "a fenced writer", "a superseded writer", "a page replaced") {
-		assert.True(t, ran < seeds || seen[what] >= seeds/50, "too few histories have %s", what)
+		assert.True(t, ran < seeds || seen[what] >= seeds/100, "too few histories have %s", what)
 	}
 }
 

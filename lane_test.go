@@ -1,0 +1,149 @@
+package sawtile_test
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/sawtile/sawtile"
+	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/kvstore"
+)
+
+func TestAStaleOwnerIsFencedUntilItRewinds(t *testing.T) {
+	s := newSite(t)
+	stale, owner := s.open(sumOfCents, sawtile.Options{}), s.open(sumOfCents, sawtile.Options{})
+	charges, lane := []charge{s.charge("a", 1), s.charge("a", 2), s.charge("a", 4)}, stale.lane("topic")
+	stale.addAt(lane, 0, charges[0])
+	owner.addAt(owner.lane("topic"), 0, charges[:2]...)
+	owner.flush()
+	safe, err := lane.Flush(t.Context())
+	require.ErrorIs(t, err, sawtile.ErrRewind)
+	assert.Empty(t, safe)
+	_, err = stale.writer.AddAt(t.Context(), lane, sawtile.Offset(2), charges[2])
+	require.ErrorIs(t, err, sawtile.ErrRewind)
+
+	lane = stale.lane("topic")
+	assert.Equal(t, sawtile.Offset(1), lane.Position())
+	assert.Equal(t, []event.Outcome{event.Duplicate, event.Duplicate, event.Accepted}, stale.addAt(lane, 0, charges...))
+	stale.flush()
+	assert.Equal(t, "[3,7]", s.fetch(owner, "a"))
+}
+
+func TestBadLanesAndPositionsAreRefused(t *testing.T) {
+	s := newSite(t)
+	c := s.open(sumOfCents, sawtile.Options{})
+	lane := c.lane("topic")
+	for name, want := range map[string]string{"": "1 to 255", strings.Repeat("x", 256): "1 to 255", "a\x00": "control", "topic": "open already"} {
+		_, err := c.engine.OpenLane(t.Context(), name)
+		require.ErrorContains(t, err, want)
+	}
+	c.addAt(lane, 5, s.charge("a", 1))
+	for want, positions := range map[string][]sawtile.Position{
+		"must rise": {sawtile.Offset(5), sawtile.Offset(6)}, "before that of": {sawtile.Offset(7), sawtile.Offset(6)},
+		"has 0 bytes": {"", ""}, "1 positions for 2": {sawtile.Offset(6)},
+	} {
+		outcomes, err := c.writer.AddBatchAt(t.Context(), lane, positions, []charge{s.charge("a", 2), s.charge("a", 2)}, nil)
+		require.ErrorContains(t, err, want)
+		assert.Equal(t, []event.Outcome{0, 0}, outcomes)
+	}
+	_, err := s.open(sumOfCents, sawtile.Options{}).writer.AddAt(t.Context(), lane, sawtile.Offset(6), s.charge("a", 2))
+	require.ErrorContains(t, err, "another engine")
+	assert.Equal(t, "[1,1]", valuesOf(c.get("a")))
+}
+
+func TestAKeyHasALimitOfLanes(t *testing.T) {
+	s := newSite(t)
+	c := s.open(sumOfCents, sawtile.Options{Lane: "0"})
+	c.add(s.charge("a", 1))
+	c.flush()
+	cells := s.cells("a")
+	for lane := 1; lane < 4096; lane++ {
+		s.setCell("a", fmt.Sprint("h/", lane), cells["h/0"])
+		s.setCell("a", fmt.Sprint("s/", lane), cells["s/0"])
+	}
+	_, err := s.open(sumOfCents, sawtile.Options{Lane: "4096"}).writer.Add(t.Context(), s.charge("a", 1))
+	require.ErrorContains(t, err, `key ["a"]: the key has the limit of 4096 lanes`)
+	s.open(sumOfCents, sawtile.Options{Lane: "7", WriteThrough: true}).add(s.charge("a", 1))
+	assert.Equal(t, "[4097,4097]", s.fetch(c, "a"))
+}
+
+func TestAnEnginesReadIsInexactOverOtherWritersLanes(t *testing.T) {
+	s := newSite(t)
+	one, two := s.open(sumOfCents, sawtile.Options{Lane: "1"}), s.open(sumOfCents, sawtile.Options{Lane: "2", WriteThrough: true})
+	one.add(s.charge("a", 1))
+	assert.True(t, one.get("a").Exact())
+	two.add(s.charge("a", 2))
+	s.pass(11 * time.Second)
+	assert.Equal(t, "[2,3]", valuesOf(one.get("a")))
+	assert.False(t, one.get("a").Exact())
+	one.flush()
+	fetched := s.fetchWith(s.fetcher(one.group), "a")
+	last, _ := fetched.LastEvent()
+	assert.True(t, fetched.Exact() && last.Equal(midday))
+}
+
+func TestAReplayOrAStaleCopyBringsNoDeletedKeyBack(t *testing.T) {
+	s := newSite(t)
+	c, other := s.open(sumOfCents, sawtile.Options{}), s.open(sumOfCents, sawtile.Options{Lane: "other", WriteThrough: true})
+	other.add(s.charge("a", 1), s.charge("b", 1))
+	c.addAt(c.lane("topic"), 0, s.charge("a", 2))
+	c.add(s.charge("a", 4))
+	require.NoError(t, c.engine.Delete(t.Context(), sawtile.Key("a")))
+	assert.Equal(t, "[0,null] [0,null] [1,1]", valuesOf(c.get("a"))+" "+s.fetch(c, "a")+" "+s.fetch(c, "b"))
+
+	restarted := s.open(sumOfCents, sawtile.Options{})
+	assert.Equal(t, []event.Outcome{event.Duplicate, event.Accepted}, restarted.addAt(restarted.lane("topic"), 0, s.charge("a", 2), s.charge("a", 8)))
+	restarted.flush()
+	other.add(s.charge("a", 16))
+	assert.Equal(t, "[2,24]", s.fetch(c, "a"))
+}
+
+func TestAWriteThatLandsLateBringsNoDeletedKeyBack(t *testing.T) {
+	s := newSite(t)
+	c := s.open(sumOfCents, sawtile.Options{})
+	c.add(s.charge("a", 1))
+	var late []kvstore.Mutation
+	s.onApply = func(mutations []kvstore.Mutation) error { late = slices.Clone(mutations); return errDown }
+	require.Error(t, c.engine.Flush(t.Context()))
+	s.onApply = nil
+	require.NoError(t, c.engine.Delete(t.Context(), sawtile.Key("a")))
+	s.Apply(t.Context(), late)
+	assert.Equal(t, "[0,null]", s.fetch(c, "a"))
+}
+
+func TestARollupClosesAWindowThatAStaleOwnerOpened(t *testing.T) {
+	s := newSite(t)
+	rollup, err := sawtile.ParseRollup([]byte("kind: Rollup" + cardFields + "every: [1m]\naggregations: [{op: count}]"))
+	require.NoError(t, err)
+	var counts []int64
+	sink := sawtile.RowSinkFunc(func(_ context.Context, rows []sawtile.RollupRow) error {
+		counts = append(counts, rows[0].Values[0].Int())
+		return nil
+	})
+	var engines [2]*sawtile.RollupEngine
+	var lanes [2]*sawtile.Lane
+	for i := range engines {
+		engines[i], err = sawtile.OpenRollup(t.Context(), rollup, sink, s.options(sawtile.Options{WriteThrough: true}))
+		require.NoError(t, err)
+		defer engines[i].Close(t.Context())
+		lanes[i], err = engines[i].OpenLane(t.Context(), "topic")
+		require.NoError(t, err)
+	}
+	for i, want := range []event.Outcome{event.Accepted, event.Duplicate} {
+		writer, err := sawtile.Bind[charge](engines[i])
+		require.NoError(t, err)
+		outcome, err := writer.AddAt(t.Context(), lanes[i], sawtile.Offset(0), s.charge("a", 1))
+		require.NoError(t, err)
+		require.Equal(t, want, outcome)
+	}
+	s.pass(time.Minute)
+	require.NoError(t, engines[1].Flush(t.Context()))
+	assert.Equal(t, []int64{1}, counts)
+}
