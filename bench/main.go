@@ -23,11 +23,12 @@ const readTime = firstEvent + 40*day
 type settings struct{ events, keys, rounds int }
 
 var benchmarks = map[string]func(settings) error{
-	"core":   benchCore,
-	"ingest": benchIngest,
-	"fetch":  benchFetch,
-	"decode": benchDecode,
-	"csv":    func(s settings) error { return writeCSV(os.Stdout, workload(s.events, s.keys)) },
+	"backfill": benchBackfill,
+	"core":     benchCore,
+	"ingest":   benchIngest,
+	"fetch":    benchFetch,
+	"decode":   benchDecode,
+	"csv":      func(s settings) error { return writeCSV(os.Stdout, workload(s.events, s.keys)) },
 }
 
 func main() {
