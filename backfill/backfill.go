@@ -64,6 +64,8 @@ type Summary struct {
 	Rows, InvalidQueries int64
 	// Partial counts, for each feature that ever stopped at a limit, the rows in which it did.
 	Partial map[string]int64
+	// Warnings tells of what is valid but probably not meant, such as a key with a space after it.
+	Warnings []string
 	// SpilledBytes is how much did not fit in memory, and went to a temporary file.
 	SpilledBytes int64
 }

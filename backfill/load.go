@@ -47,7 +47,9 @@ func (r *run) read(ctx context.Context, path string, load func(*input.File) erro
 	before := float64(r.filesRead)
 	r.filesRead++
 	file.OnProgress = func(share float64) { r.progress(loadShare * (before + share) / float64(files)) }
-	return load(file)
+	err = load(file)
+	r.summary.Warnings = append(r.summary.Warnings, file.Warnings()...)
+	return err
 }
 
 func (r *run) loadQueries(ctx context.Context, file *input.File) error {

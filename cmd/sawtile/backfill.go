@@ -133,6 +133,9 @@ func (c *call) printSummary(job backfill.Job, summary backfill.Summary) {
 	if summary.InvalidQueries > 0 {
 		fmt.Fprintf(c.stderr, "invalid queries, which got no row: %d\n", summary.InvalidQueries)
 	}
+	for _, warning := range summary.Warnings {
+		fmt.Fprintln(c.stderr, "warning:", warning)
+	}
 	if summary.SpilledBytes > 0 {
 		fmt.Fprintf(c.stderr, "spilled to disk: %.0f MB\n", float64(summary.SpilledBytes)/1e6)
 	}

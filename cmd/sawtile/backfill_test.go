@@ -141,6 +141,16 @@ func TestBackfillSaysWhenItEscapesFormulas(t *testing.T) {
 	require.Contains(t, folderContent(t)["out.csv"], "\n=1+1,a,")
 }
 
+func TestBackfillWarnsOfKeysThatLookAlikeAndOfEmptyFiles(t *testing.T) {
+	const rest = ",2025-03-10T10:00:00Z,1\n"
+	inFolder(t, map[string]string{
+		"spend.yaml": spendDefinition, "empty.jsonl": "",
+		"events.csv": "card,ts,cents\nZo\u00eb" + rest + "Zoe\u0308" + rest + "a b" + rest + "a " + rest,
+	})
+	stderr := succeed(t, "backfill --spec spend.yaml --events events.csv empty.jsonl").stderr
+	require.Regexp(t, `warning: events.csv: line 3: the key "Zoe\\u0308" .*such keys: 2\)\nwarning: empty.jsonl has no rows`, stderr)
+}
+
 func TestProgressBarRedrawsOnlyOnAChange(t *testing.T) {
 	var screen strings.Builder
 	bar := progressBar{w: &screen}

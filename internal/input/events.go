@@ -32,6 +32,7 @@ func (f *File) Events(ctx context.Context, in *plan.Intake, withColumns bool, vi
 		if e.Outcome, err = in.Prepare(&e.Event); err != nil {
 			return Invalid(err)
 		}
+		f.doubts.checkKey(in, &e.Event, e.Line)
 		return visit(&e)
 	})
 }
@@ -92,6 +93,7 @@ func (f *File) Queries(ctx context.Context, plans []*plan.Plan, visit func(*Quer
 			if _, err := p.Locate(&q.For[group]); err != nil {
 				return Invalid(err)
 			}
+			f.doubts.checkKey(&p.Intake, &q.For[group], q.Line)
 		}
 		return visit(&q)
 	})

@@ -24,6 +24,8 @@ type File struct {
 	OnProgress func(share float64)
 	// ShareText is [rowfile.Columns.ShareText], for a visitor that keeps no value.
 	ShareText bool
+
+	doubts doubts
 }
 
 // Open opens a file, or standard input if the path is "-".

@@ -109,7 +109,16 @@ func TestAColumnGetsATypeOnlyIfNothingIsLost(t *testing.T) {
 		{"csv", "True|false", "bool [true,false]"},
 		{"csv", "1|007", `string ["1","007"]`},
 		{"csv", "1.1|1.10", `string ["1.1","1.10"]`},
-		{"csv", "1.234|12", `string ["1.234","12"]`},
+		{"csv", "12.50|3|0.25|NA", "double [12.5,3.0,0.25,null]"},
+		{"csv", `"1,500.5"|2.5E-01|NaN`, "double [1500.5,0.25,null]"},
+		{"csv", `"101,102"|3`, `string ["101,102","3"]`},
+		{"csv", `"1,2"|3`, `string ["1,2","3"]`},
+		{"csv", "+4179|12E3", `string ["+4179","12E3"]`},
+		{"csv", "1|99999999999999999999", `string ["1","99999999999999999999"]`},
+		{"csv", "NA", `string ["NA"]`},
+		{"txt", "0,25|1.500,5|1.234", "double [0.25,1500.5,1234.0]"},
+		{"txt", "1.234|12", `string ["1.234","12"]`},
+		{"txt", "1|2", "int [1,2]"},
 		{"csv", "1.234|1.5", "double [1.234,1.5]"},
 		{"csv", "1|NA|true", `string ["1","NA","true"]`},
 		{"csv", "0.5|9007199254740993", `string ["0.5","9007199254740993"]`},
@@ -120,7 +129,10 @@ func TestAColumnGetsATypeOnlyIfNothingIsLost(t *testing.T) {
 		{"jsonl", `1|"2"|{"a":1,"b":"x"}`, `null [1,"2",{"a":1,"b":"x"}]`},
 	} {
 		content, line := "ts,v\n", "1,%s\n"
-		if c.format == "jsonl" {
+		switch c.format {
+		case "txt":
+			content, line = "ts;v\n", "1;%s\n"
+		case "jsonl":
 			content, line = "", `{"ts":1,"v":%s}`+"\n"
 		}
 		for cell := range strings.SplitSeq(c.cells, "|") {

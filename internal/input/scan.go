@@ -19,7 +19,8 @@ type Origin struct {
 	// Columns has all of the row's columns, if they were asked for.
 	Columns []event.Entry
 
-	untyped bool
+	// separator is set for CSV, whose undeclared columns are text for want of a type.
+	separator byte
 }
 
 // invalidError is how a visitor refuses a row.
@@ -93,7 +94,7 @@ func (f *File) scan(ctx context.Context, columns rowfile.Columns, row *Origin, v
 	if err != nil {
 		return 0, err
 	}
-	*row = Origin{untyped: reader.Untyped()}
+	*row, f.doubts = Origin{separator: reader.Separator()}, doubts{}
 	empty, full := parseAhead(reader)
 	defer func() {
 		close(empty)
@@ -124,6 +125,7 @@ func (f *File) scan(ctx context.Context, columns rowfile.Columns, row *Origin, v
 			f.OnProgress(b.progress)
 		}
 		if errors.Is(b.err, io.EOF) {
+			f.doubts.empty = row.Number == 0
 			return invalid, nil
 		} else if b.err != nil {
 			return invalid, b.err

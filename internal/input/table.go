@@ -44,7 +44,7 @@ func (t *Table) Place(buffer event.Row, row *Origin) (event.Row, error) {
 			}
 		}
 		if values[place] = e.Value; t.columns[place].declared == event.Null {
-			t.columns[place].observe(e.Value, row.untyped)
+			t.columns[place].observe(e.Value, row.separator)
 		}
 	}
 	return values, nil
@@ -102,7 +102,7 @@ func (t *Table) Conforms(width int) bool {
 func (t *Table) Conform(row event.Row) event.Row {
 	for i := range row {
 		if c := &t.columns[i]; c.declared == event.Null {
-			row[i] = convert(row[i], c.settled())
+			row[i] = c.convert(row[i], c.settled())
 		}
 	}
 	return append(row, make(event.Row, len(t.columns)-len(row))...)

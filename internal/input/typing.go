@@ -1,63 +1,32 @@
 package input
 
 import (
-	"bytes"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/internal/rowfile"
 )
 
 // typing finds the type that holds all the values of a column, and loses nothing of any.
 type typing struct {
+	// common is the type of the values from formats that have types, unless mixed says there is none.
 	common event.Type
-	// mixed is set once there is no such type.
-	mixed bool
-	// typed is set by a value that is not text.
-	typed bool
+	mixed  bool
 	// wideInt is set by an int that a double cannot hold.
 	wideInt bool
-	// grouped is set by text such as 1.234, and pointed by text in which the point must be decimal.
-	grouped, pointed bool
+	// cells has the values from CSV files, if hasCells says there are any.
+	cells    rowfile.TextColumn
+	hasCells bool
 }
 
-// observe takes one value. Untyped text counts as the number or bool that prints just like it.
-func (c *typing) observe(v event.Value, untyped bool) {
-	c.typed = c.typed || !v.IsNull() && v.Kind() != event.String
-	if c.mixed || v.IsNull() {
-		return
+// observe takes one value, with its file's separator if that is CSV.
+func (c *typing) observe(v event.Value, separator byte) {
+	if separator != 0 && !v.IsNull() {
+		c.cells.Observe(v.Text(), separator)
+		c.hasCells = true
+	} else if !c.mixed {
+		c.common = c.join(c.common, c.typeOf(v))
 	}
-	if text := v.Text(); untyped && c.common != event.String {
-		if v = spelled(text); v.Kind() == event.Double {
-			whole, fraction, _ := strings.Cut(strings.TrimPrefix(text, "-"), ".")
-			grouped := len(fraction) == 3 && len(whole) <= 3 && whole != "0"
-			c.grouped, c.pointed = c.grouped || grouped, c.pointed || !grouped
-		}
-	}
-	c.common = c.join(c.common, c.typeOf(v))
-}
-
-// spelled returns the value that text is the plain spelling of, or else the text.
-func spelled(text string) event.Value {
-	var buffer [32]byte
-	switch text {
-	case "true", "True", "TRUE":
-		return event.BoolValue(true)
-	case "false", "False", "FALSE":
-		return event.BoolValue(false)
-	}
-	if !strings.ContainsAny(text, ".e") {
-		if n, err := strconv.ParseInt(text, 10, 64); err == nil && string(strconv.AppendInt(buffer[:0], n, 10)) == text {
-			return event.IntValue(n)
-		}
-	} else if f, err := strconv.ParseFloat(text, 64); err == nil {
-		v := event.DoubleValue(f)
-		if bytes.Equal(v.AppendJSON(buffer[:0]), []byte(text)) || string(strconv.AppendFloat(buffer[:0], f, 'e', -1, 64)) == text {
-			return v
-		}
-	}
-	return event.StringValue(text)
 }
 
 // typeOf gives a container without values elements of type Null, which joins with any other.
@@ -106,31 +75,33 @@ func (c *typing) join(a, b event.Type) event.Type {
 // settled returns the column's type, or Null if its values must stay as they are.
 func (c *typing) settled() event.Type {
 	switch {
-	case !c.mixed && c.common != event.Null && (!c.grouped || c.pointed):
-		return c.common
-	case c.typed:
+	case c.mixed:
 		return event.Null
+	case c.common == event.Null:
+		return c.cells.Type()
+	case !c.hasCells || c.common == event.String || c.common == c.cells.Type():
+		return c.common
 	}
-	return event.String
+	return event.Null
 }
 
 // convert turns a value that was observed into one of the settled type.
-func convert(v event.Value, to event.Type) event.Value {
+func (c *typing) convert(v event.Value, to event.Type) event.Value {
 	switch {
 	case to == event.Null || to == v.Kind() || v.IsNull():
 		return v
 	case v.Kind() == event.String:
-		return convert(spelled(v.Text()), to)
+		return c.cells.Value(v.Text())
 	case v.Kind() == event.List:
 		items := slices.Clone(v.List())
 		for i := range items {
-			items[i] = convert(items[i], to.Elem())
+			items[i] = c.convert(items[i], to.Elem())
 		}
 		return event.ListValue(items)
 	case v.Kind() == event.Map:
 		entries := slices.Clone(v.Map())
 		for i := range entries {
-			entries[i].Value = convert(entries[i].Value, to.Elem())
+			entries[i].Value = c.convert(entries[i].Value, to.Elem())
 		}
 		return event.MapValue(entries)
 	}

@@ -155,8 +155,10 @@ func (r *Reader) Last() *Record { return &r.record }
 // Progress returns the share of the file that has been read, from 0 to 1.
 func (r *Reader) Progress() float64 { return r.format.progress() }
 
-// Untyped reports whether the undeclared columns are text only because the format has no types.
-func (r *Reader) Untyped() bool {
-	_, isCSV := r.format.(*csvFile)
-	return isCSV
+// Separator returns zero unless the file is CSV.
+func (r *Reader) Separator() byte {
+	if f, isCSV := r.format.(*csvFile); isCSV {
+		return f.header.separator
+	}
+	return 0
 }
