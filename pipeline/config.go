@@ -1,0 +1,57 @@
+package pipeline
+
+import (
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/sawtile/sawtile"
+	"github.com/sawtile/sawtile/codec/message"
+	"github.com/sawtile/sawtile/kvstore"
+)
+
+// Config describes a pipeline. Topics, Store and DeadLetters are required.
+type Config struct {
+	Topics []Topic
+	// Store holds the state. The pipeline does not close it.
+	Store       kvstore.Store
+	DeadLetters DeadLetterSink
+
+	// FlushInterval is the time between the flushes and commits of [Pipeline.Run]. Zero means a second.
+	FlushInterval time.Duration
+	// StopTimeout is how long Run goes on trying to flush and commit once it has been told to
+	// stop. Zero means 20 seconds.
+	StopTimeout time.Duration
+	// MaxKeys and Clock are those of [sawtile.Options], for each group and rollup.
+	MaxKeys int
+	Clock   func() time.Time
+	// Logger, if set, is told of waits, failed commits and the partitions that come and go.
+	Logger *slog.Logger
+}
+
+// Topic is one topic and what it feeds. Each message is decoded once for all of them. Several
+// topics can feed the same group or rollup.
+type Topic struct {
+	Name     string
+	Decoding message.Options
+	Groups   []*sawtile.Group
+	Rollups  []Rollup
+}
+
+// Rollup is a rollup and where its rows go. If several topics feed it, the first one's sink counts.
+type Rollup struct {
+	Rollup *sawtile.Rollup
+	Sink   sawtile.RowSink
+}
+
+func (c *Config) check() error {
+	switch {
+	case len(c.Topics) == 0:
+		return errors.New("a pipeline needs Topics")
+	case c.Store == nil:
+		return errors.New("a pipeline needs a Store; kvstore.NewMemory is one that needs no server")
+	case c.FlushInterval < 0 || c.StopTimeout < 0:
+		return errors.New("the FlushInterval or StopTimeout is negative")
+	}
+	return nil
+}

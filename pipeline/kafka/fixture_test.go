@@ -1,0 +1,218 @@
+package kafka_test
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/sawtile/sawtile"
+	"github.com/sawtile/sawtile/kvstore"
+	"github.com/sawtile/sawtile/pipeline"
+	"github.com/sawtile/sawtile/pipeline/kafka"
+)
+
+// brokersVariable lists real brokers to test against, in place of kfake.
+const brokersVariable = "SAWTILE_KAFKA_BROKERS"
+
+const spendYAML = `
+name: spend
+source: {fields: {card: string, ts: unix_ms, cents: int}}
+keys: [card]
+time: ts
+aggregations: [{op: count}, {op: count, windows: [1h]}, {op: sum, input: cents, windows: [1h, 1d]}, {op: max, input: cents}]
+`
+
+const patience, tick = time.Minute, 5 * time.Millisecond
+
+var errKilled = errors.New("the process is dead")
+
+// rig is a cluster with a topic, a dead-letter topic and a consumer group of its own.
+type rig struct {
+	t                     *testing.T
+	options               []kgo.Opt
+	client                *kgo.Client
+	admin                 *kadm.Client
+	topic, letters, group string
+	session               time.Duration
+	config                pipeline.Config
+}
+
+func newRig(t *testing.T, partitions int32) *rig {
+	t.Parallel()
+	name := "sawtile-test-" + rand.Text()
+	r := &rig{t: t, topic: name, letters: name + "-letters", group: name, session: 6 * time.Second}
+	brokers := strings.Split(os.Getenv(brokersVariable), ",")
+	if brokers[0] == "" {
+		cluster := must(kfake.NewCluster(kfake.GroupMinSessionTimeout(time.Second)))
+		t.Cleanup(cluster.Close)
+		brokers, r.session = cluster.ListenAddrs(), time.Second
+	}
+	r.options = []kgo.Opt{kgo.SeedBrokers(brokers...), kgo.MetadataMinAge(20 * time.Millisecond), kgo.MetadataMaxAge(200 * time.Millisecond),
+		kgo.FetchMaxWait(50 * time.Millisecond), kgo.RetryBackoffFn(func(int) time.Duration { return 20 * time.Millisecond })}
+	r.client = r.newClient(kgo.RecordPartitioner(kgo.RoundRobinPartitioner()))
+	r.admin = kadm.NewClient(r.client)
+	r.create(r.topic, partitions, nil)
+	r.create(r.letters, 2, nil)
+	r.config = pipeline.Config{Store: kvstore.NewMemory(time.Now), FlushInterval: 30 * time.Millisecond,
+		Topics: []pipeline.Topic{{Name: r.topic, Groups: []*sawtile.Group{must(sawtile.ParseGroup([]byte(spendYAML)))}}}}
+	return r
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func (r *rig) newClient(options ...kgo.Opt) *kgo.Client {
+	client := must(kgo.NewClient(slices.Concat(r.options, options)...))
+	r.t.Cleanup(client.Close)
+	return client
+}
+
+func (r *rig) create(topic string, partitions int32, settings map[string]*string) {
+	r.eventually(func(t *assert.CollectT) { // a deletion takes a real broker a while
+		_, err := r.admin.CreateTopic(r.t.Context(), partitions, -1, settings, topic)
+		assert.NoError(t, err)
+	})
+	r.t.Cleanup(func() { _, _ = r.admin.DeleteTopics(context.Background(), topic) })
+}
+
+func (r *rig) eventually(check func(*assert.CollectT)) {
+	r.t.Helper()
+	require.EventuallyWithT(r.t, check, patience, tick)
+}
+
+func (r *rig) purchases(card string, n int) (records []*kgo.Record) {
+	for range n {
+		value := fmt.Appendf(nil, `{"card":%q,"cents":5,"ts":%d}`, card, time.Now().Add(-time.Minute).UnixMilli())
+		records = append(records, &kgo.Record{Topic: r.topic, Value: value})
+	}
+	return records
+}
+
+func (r *rig) produce(client *kgo.Client, records ...*kgo.Record) {
+	require.NoError(r.t, client.ProduceSync(r.t.Context(), records...).FirstErr())
+}
+
+func (r *rig) fetch(card string, at time.Time) *sawtile.Features {
+	fetcher := must(sawtile.OpenFetcher(r.t.Context(), r.config.Store, r.config.Topics[0].Groups, sawtile.FetcherOptions{}))
+	return must(fetcher.Get(r.t.Context(), sawtile.Query{Key: sawtile.Key(card), At: at}))
+}
+
+func (r *rig) count(card string) int64 { return r.fetch(card, time.Time{}).Value("count").Int() }
+
+func (r *rig) awaitCount(card string, want int64) {
+	r.t.Helper()
+	r.eventually(func(t *assert.CollectT) { assert.Equal(t, want, r.count(card)) })
+}
+
+// uncommitted returns the number of offsets that the group has yet to commit.
+func (r *rig) uncommitted(t require.TestingT) (n int64) {
+	ends, err := r.admin.ListEndOffsets(r.t.Context(), r.topic)
+	require.NoError(t, errors.Join(err, ends.Error()))
+	commits, _ := r.admin.FetchOffsets(r.t.Context(), r.group) // none if the group is still to come
+	for number, end := range ends[r.topic] {
+		n += end.Offset - commits[r.topic][number].At
+	}
+	return n
+}
+
+func (r *rig) awaitCommits() {
+	r.t.Helper()
+	r.eventually(func(t *assert.CollectT) { assert.Zero(t, r.uncommitted(t)) })
+}
+
+func (r *rig) readLetters() (letters []pipeline.DeadLetter) {
+	for letter, err := range kafka.ReadDeadLetters(r.t.Context(), r.letters, r.options...) {
+		require.NoError(r.t, err)
+		letters = append(letters, letter)
+	}
+	return letters
+}
+
+// instance is one process, which can die: then nothing of it reaches the store or a broker.
+type instance struct {
+	kvstore.Store
+	kvstore.Lister
+	*pipeline.Pipeline
+	// doomed makes it die half-way through its next write of several rows.
+	doomed, dead atomic.Bool
+	cancel       func()
+	done         chan struct{}
+	err          error
+}
+
+func (r *rig) start() *instance {
+	in := &instance{Store: r.config.Store, Lister: r.config.Store.(kvstore.Lister), done: make(chan struct{})}
+	options := append(slices.Clone(r.options), kgo.Dialer(in.dial), kgo.RetryTimeout(r.session))
+	config, producer := r.config, must(kgo.NewClient(options...))
+	config.Store, config.DeadLetters = in, kafka.DeadLetters(producer, r.letters)
+	in.Pipeline = must(pipeline.Open(r.t.Context(), config))
+	source := must(kafka.NewSource(r.t.Context(), kafka.Config{Group: r.group, Topics: []string{r.topic}, Logger: config.Logger,
+		Client: append(options, kgo.SessionTimeout(r.session), kgo.HeartbeatInterval(50*time.Millisecond))}))
+	ctx, cancel := context.WithCancel(context.Background())
+	in.cancel = cancel
+	go func() {
+		defer close(in.done)
+		in.err = in.Run(ctx, source)
+		source.Close()
+		_ = in.Close(ctx)
+		producer.Close()
+	}()
+	r.t.Cleanup(func() { _ = in.stop() })
+	return in
+}
+
+func (in *instance) stop() error {
+	in.cancel()
+	<-in.done
+	return in.err
+}
+
+func (in *instance) Apply(ctx context.Context, mutations []kvstore.Mutation) []error {
+	if len(mutations) > 12 && in.doomed.CompareAndSwap(true, false) {
+		in.Store.Apply(ctx, mutations[:len(mutations)/2])
+		in.dead.Store(true)
+		in.cancel()
+	}
+	if in.dead.Load() {
+		return slices.Repeat([]error{errKilled}, len(mutations))
+	}
+	return in.Store.Apply(ctx, mutations)
+}
+
+func (in *instance) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	return mortalConn{conn, in}, nil
+}
+
+type mortalConn struct {
+	net.Conn
+	of *instance
+}
+
+func (c mortalConn) Write(b []byte) (int, error) {
+	if c.of.dead.Load() {
+		return 0, errKilled
+	}
+	return c.Conn.Write(b)
+}

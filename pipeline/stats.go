@@ -1,0 +1,116 @@
+package pipeline
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/sawtile/sawtile"
+	"github.com/sawtile/sawtile/event"
+)
+
+// Stats is what a pipeline has done since it was opened, and how far behind it is.
+type Stats struct {
+	// Groups has the feature groups and rollups, by name.
+	Groups map[string]GroupStats
+	// Partitions has those in use, in order.
+	Partitions []PartitionStats
+	// Flushes counts the flushes that succeeded, and FlushTime is how long they took in all.
+	Flushes   int64
+	FlushTime time.Duration
+	// Waiting is the error that the pipeline is waiting out, or nil.
+	Waiting error
+}
+
+// GroupStats is about one feature group or rollup.
+type GroupStats struct {
+	// Stats counts a message that could not be decoded as invalid, and no tombstones.
+	sawtile.Stats
+	// DeadLetters is the number of messages that the group refused.
+	DeadLetters int64
+	// LastEvent is the time of the event taken last, or zero.
+	LastEvent time.Time
+}
+
+// PartitionStats is about one partition.
+type PartitionStats struct {
+	Partition Partition
+	// Lag is the number of offsets between the last batch and its End.
+	Lag int64
+}
+
+// Stats returns the pipeline's counters.
+func (p *Pipeline) Stats() Stats {
+	groups := make(map[string]GroupStats, len(p.targets))
+	for _, t := range p.targets {
+		groups[t.plan.Name] = GroupStats{Stats: t.engine.Stats()}
+	}
+	m := &p.meter
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, t := range p.targets {
+		g := groups[t.plan.Name]
+		for outcome, n := range t.counts {
+			if isRefusal(event.Outcome(outcome)) {
+				g.DeadLetters += n
+			}
+		}
+		if g.Outcomes = t.counts; !t.latest.IsNull() {
+			g.LastEvent = t.latest.Time()
+		}
+		groups[t.plan.Name] = g
+	}
+	partitions := slices.SortedFunc(maps.Values(m.lags), func(a, b PartitionStats) int {
+		return cmp.Or(cmp.Compare(a.Partition.Topic, b.Partition.Topic), cmp.Compare(a.Partition.Number, b.Partition.Number))
+	})
+	return Stats{Groups: groups, Partitions: partitions, Flushes: m.flushes, FlushTime: m.flushTime, Waiting: m.waiting}
+}
+
+// meter has a lock of its own, so that Stats answers while the pipeline waits.
+type meter struct {
+	mu        sync.Mutex
+	lags      map[place]PartitionStats
+	flushes   int64
+	flushTime time.Duration
+	waiting   error
+}
+
+func (m *meter) noteOutcomes(t *target, counts event.Counts, latest event.Value) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if t.counts.Add(counts); !latest.IsNull() {
+		t.latest = latest
+	}
+}
+
+func (m *meter) noteRefusal(t *target, outcome event.Outcome) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	t.counts[outcome]++
+}
+
+func (m *meter) noteLag(part *partition, end int64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.lags[part.place()] = PartitionStats{part.Partition, max(end-part.last-1, 0)}
+}
+
+func (m *meter) forget(part *partition) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.lags, part.place())
+}
+
+func (m *meter) noteFlush(took time.Duration) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.flushes, m.flushTime = m.flushes+1, m.flushTime+took
+}
+
+func (m *meter) noteWaiting(err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.waiting = err
+}
