@@ -57,6 +57,8 @@ func newFeatures(w *world) *features {
 	case 0:
 		f.judged = true
 	case 1:
+		// Writers that share a name count on receipts, which last a day.
+		w.sharedName = w.sharedName && w.now-w.future[0].Arrival < 24*3600*second
 		w.clockRuns, w.now = true, w.future[0].Arrival
 	default:
 		w.mayDeploy, f.first = len(f.Spec.Aggregations) > 1, w.random.IntN(2)
