@@ -2,7 +2,6 @@ package output
 
 import (
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -31,22 +30,4 @@ func giveName(file *os.File, name string) error {
 		return fmt.Errorf("cannot write %s: %w", file.Name(), err)
 	}
 	return nil
-}
-
-// writeThrough sends bytes on to the disk as they come, so that little is left for the last sync.
-func writeThrough(file *os.File) io.Writer { return &eagerWriter{file: file} }
-
-type eagerWriter struct {
-	file          *os.File
-	sent, written int64
-}
-
-func (w *eagerWriter) Write(data []byte) (int, error) {
-	const step = 4 << 20
-	n, err := w.file.Write(data)
-	if w.written += int64(n); w.written-w.sent >= step {
-		_ = unix.SyncFileRange(int(w.file.Fd()), w.sent, w.written-w.sent, unix.SYNC_FILE_RANGE_WRITE) // only a hint
-		w.sent = w.written
-	}
-	return n, err
 }

@@ -4,7 +4,6 @@ package output
 
 import (
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 )
@@ -12,5 +11,3 @@ import (
 func createUnnamed(string, fs.FileMode) (_ *os.File, ok bool) { return nil, false }
 
 func giveName(*os.File, string) error { return errors.ErrUnsupported }
-
-func writeThrough(file *os.File) io.Writer { return file }

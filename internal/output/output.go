@@ -17,8 +17,9 @@ import (
 // File is an output on its way. Call [File.Discard] in any case, after [File.Commit] or not.
 type File struct {
 	io.Writer
-	rows *Rows
-	file *os.File
+	rows   *Rows
+	file   *os.File
+	syncer *syncer
 	// path is where the file goes on Commit, by way of draft. Both are empty if it is there already.
 	path, draft string
 	// unnamed is set while the file has no name at all.
@@ -52,7 +53,8 @@ func create(path string) (f *File, err error) {
 	if f.file, f.unnamed = createUnnamed(path, mode); !f.unnamed {
 		f.file, err = os.OpenFile(f.draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	}
-	f.Writer = writeThrough(f.file)
+	f.syncer = newSyncer(f.file)
+	f.Writer = f.syncer
 	return f, err
 }
 
@@ -80,7 +82,7 @@ func (f *File) Commit() error {
 	if f.path == "" {
 		return nil
 	}
-	err := f.file.Sync()
+	err := f.syncer.sync()
 	if err == nil && f.unnamed {
 		err = giveName(f.file, f.draft)
 	}

@@ -5,9 +5,12 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"runtime"
+	"sync/atomic"
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/sawtile/sawtile/event"
 )
@@ -17,7 +20,7 @@ const (
 	// A batch gives each column one page. It is small enough to stay in the processor's cache.
 	parquetBatchBytes = 512 << 10
 	// A row group, which is held in memory, ends at either limit. Bytes count after compression.
-	rowGroupBytes, rowGroupRows = 12 << 20, 1 << 20
+	rowGroupBytes, rowGroupRows = 16 << 20, 1 << 20
 )
 
 // parquetEncoder fills pages itself, and leaves their headers and the footer to the library. The
@@ -30,15 +33,16 @@ type parquetEncoder struct {
 	w      io.Writer
 	offset int64
 	err    error
-	// The chunks have this many rows and bytes.
-	rows, gathered int64
+	// The chunks have this many rows.
+	rows           int64
 	footer         format.FileMetaData
 	dictionaryPage stored
 	compressed     []byte
+	helpers        []pageBuffers
 }
 
 func newParquet(w io.Writer, schema event.Schema) *parquetEncoder {
-	e := &parquetEncoder{schema: newParquetSchema(schema), w: w}
+	e := &parquetEncoder{schema: newParquetSchema(schema), w: w, helpers: make([]pageBuffers, min(runtime.GOMAXPROCS(0)-1, 3))}
 	e.chunks = make([]chunk, len(e.schema.leaves))
 	for i := range e.chunks {
 		l := &e.schema.leaves[i]
@@ -60,21 +64,38 @@ func (e *parquetEncoder) encode(b *batch) (write func() error) {
 	var err error
 	for i := range e.chunks {
 		if c := &e.chunks[i]; c.plain.Load() {
-			err = errors.Join(err, buffers.pages[i].encode(c.leaf, nil, buffers))
+			err = errors.Join(err, buffers.pages[i].encode(c.leaf, nil, &buffers.pageBuffers))
 		}
 	}
 	return func() error {
 		e.fail(err)
+		e.fail(e.gather(buffers))
+		gathered := 0
 		for i := range e.chunks {
-			size, err := e.chunks[i].add(&buffers.pages[i], buffers)
-			e.gathered += size
-			e.fail(err)
+			gathered += len(e.chunks[i].pages.data) + len(e.chunks[i].dictionary.words)
 		}
-		if e.rows += int64(len(b.starts)); e.gathered >= rowGroupBytes || e.rows >= rowGroupRows {
+		if e.rows += int64(len(b.starts)); gathered >= rowGroupBytes || e.rows >= rowGroupRows {
 			e.writeGroup()
 		}
 		return e.err
 	}
+}
+
+// gather adds a batch's pages to the chunks. A dictionary takes its pages in turn, so it is the
+// columns that are shared out.
+func (e *parquetEncoder) gather(b *parquetBuffers) error {
+	var next atomic.Int64
+	work := func(buffers *pageBuffers) (err error) {
+		for i := next.Add(1) - 1; i < int64(len(e.chunks)) && err == nil; i = next.Add(1) - 1 {
+			err = e.chunks[i].add(&b.pages[i], buffers)
+		}
+		return err
+	}
+	var helpers errgroup.Group
+	for i := range e.helpers {
+		helpers.Go(func() error { return work(&e.helpers[i]) })
+	}
+	return errors.Join(work(&b.pageBuffers), helpers.Wait())
 }
 
 // writeGroup also starts the file, even if there are no rows.
@@ -93,7 +114,7 @@ func (e *parquetEncoder) writeGroup() {
 		group.TotalCompressedSize += meta.TotalCompressedSize
 	}
 	e.footer.NumRows, e.footer.RowGroups = e.footer.NumRows+e.rows, append(e.footer.RowGroups, group)
-	e.rows, e.gathered = 0, 0
+	e.rows = 0
 }
 
 func (e *parquetEncoder) fail(err error) { e.err = cmp.Or(e.err, err) }

@@ -18,8 +18,8 @@ type chunk struct {
 	count, nulls int64
 }
 
-// add takes the next page, encoded or not, and returns its size.
-func (c *chunk) add(p *page, b *parquetBuffers) (size int64, err error) {
+// add takes the next page, encoded or not.
+func (c *chunk) add(p *page, b *pageBuffers) (err error) {
 	if len(p.data) == 0 {
 		var numbers []int32
 		if !c.plain.Load() && len(p.values) > 0 {
@@ -32,7 +32,7 @@ func (c *chunk) add(p *page, b *parquetBuffers) (size int64, err error) {
 	defer p.reset()
 	c.pages = stored{append(c.pages.data, p.data...), c.pages.uncompressed + p.uncompressed}
 	c.count, c.nulls = c.count+p.count, c.nulls+p.nulls
-	return int64(len(p.data)), err
+	return err
 }
 
 // flush writes the chunk at the encoder's offset, and starts the next.

@@ -32,13 +32,15 @@ type stored struct {
 
 // parquetBuffers belong to one batch.
 type parquetBuffers struct {
-	pages                     []page
-	body, encoded, compressed []byte
+	pages []page
+	pageBuffers
 }
+
+type pageBuffers struct{ body, encoded, compressed []byte }
 
 // encode makes a data page of version 1, and empties what it is made from. If numbers is not nil,
 // it has the values' entries in a dictionary.
-func (p *page) encode(l *leaf, numbers []int32, b *parquetBuffers) (err error) {
+func (p *page) encode(l *leaf, numbers []int32, b *pageBuffers) (err error) {
 	b.body = b.body[:0]
 	if err := errors.Join(b.appendLevels(p.repetitions, l.depth), b.appendLevels(p.definitions, l.defined)); err != nil {
 		return err
@@ -78,7 +80,7 @@ func (s *stored) appendPage(l *leaf, body []byte, buffer *[]byte, header format.
 
 func (s *stored) reset() { *s = stored{data: s.data[:0]} }
 
-func (b *parquetBuffers) appendLevels(levels []byte, highest byte) (err error) {
+func (b *pageBuffers) appendLevels(levels []byte, highest byte) (err error) {
 	if highest > 0 {
 		b.encoded, err = (&rle.Encoding{BitWidth: bits.Len8(highest)}).EncodeLevels(b.encoded, levels)
 		b.body = append(binary.LittleEndian.AppendUint32(b.body, uint32(len(b.encoded))), b.encoded...)
