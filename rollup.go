@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/sawtile/sawtile/aggregator"
 	"github.com/sawtile/sawtile/event"
@@ -46,9 +47,8 @@ func (r *Rollup) Columns() event.Schema { return r.compiled().RowColumns() }
 type RollupEngine struct {
 	core
 	sink RowSink
-	// rows and keys are buffers for the one delivery that can be in progress.
+	// rows is the buffer for the one delivery that can be in progress.
 	rows []RollupRow
-	keys event.Row
 }
 
 // OpenRollup starts a rollup. The context covers only the opening; call Close to stop it.
@@ -88,13 +88,12 @@ func (e *RollupEngine) Finish(ctx context.Context) error {
 }
 
 func (e *RollupEngine) deliver(ctx context.Context, rows []plan.Row) error {
-	e.rows, e.keys = resize(e.rows, len(rows)), e.keys[:0]
+	e.rows = resize(e.rows, len(rows))
 	for i := range rows {
-		r, start := &rows[i], len(e.keys)
-		e.keys = plan.AppendKeyValues(e.keys, r.Key)
-		e.rows[i] = RollupRow{Key: e.keys[start:len(e.keys):len(e.keys)], Window: e.plan.WindowNames[r.Cadence],
-			Start: event.MillisValue(r.Start).Time(), End: event.MillisValue(r.End).Time(), Revision: r.Revision,
-			Values: r.Values, plan: e.plan, partial: r.Partial, err: r.Err}
+		r, to := &rows[i], &e.rows[i]
+		to.Key, to.Window = r.Key, e.plan.WindowNames[r.Cadence]
+		to.Start, to.End, to.Revision = time.UnixMilli(r.Start).UTC(), time.UnixMilli(r.End).UTC(), r.Revision
+		to.Values, to.plan, to.partial, to.err = r.Values, e.plan, r.Partial, r.Err
 	}
 	if err := e.sink.WriteRows(ctx, e.rows); err != nil {
 		return fmt.Errorf("rollup %s: the sink: %w", e.plan.Name, err)

@@ -28,6 +28,7 @@ var benchmarks = map[string]func(settings) error{
 	"ingest":   benchIngest,
 	"fetch":    benchFetch,
 	"decode":   benchDecode,
+	"rollup":   benchRollup,
 	"csv":      func(s settings) error { return writeCSV(os.Stdout, workload(s.events, s.keys)) },
 }
 

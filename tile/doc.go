@@ -10,5 +10,11 @@
 // answered too, and says whether it is exact.
 //
 // A [Layout] holds what all the series of one definition share. [Layout.Read] answers all its
-// features in one pass from the newest tile back. Times are milliseconds since the Unix epoch.
+// features in one pass from the newest tile back.
+//
+// A [Rollup] holds a key's tumbling or hopping windows instead, as tiles that never coarsen.
+// [Rollup.Emit] hands out each window once the watermark or the key's silence closes it, and
+// again whenever a later event changes it.
+//
+// Times are milliseconds since the Unix epoch.
 package tile

@@ -41,7 +41,7 @@ func (r *Rollup) Emit(watermark int64, silence window.Duration, to *Emitter) {
 		to.row, to.total = r.layout.row, r.layout.row.NewState()
 	}
 	r.closed, r.oldest = max(r.closed, watermark), r.oldestAt(watermark)
-	gone := silence > 0 && silence != window.Lifetime && silence >= r.layout.longSilence()
+	gone := silence > 0 && silence != window.Lifetime && silence >= r.layout.longSilence
 	if gone {
 		r.oldest = max(r.oldest, r.closed+1)
 	}
@@ -95,12 +95,11 @@ func (t *Track) emitNew(cadence int, through, closed int64, to *Emitter) {
 // unmarkedFrom returns the first window from w on that holds an event and has no mark.
 func (t *Track) unmarkedFrom(w window.Span) (_ window.Span, ok bool) {
 	for ; ; w = t.cadence.Period.Next(w) {
-		i := t.search(w.Start)
-		if i == t.panes.Len() {
+		if t.newest < w.Start {
 			return w, false
 		}
-		if latest := t.header(i).latest(); latest >= w.End {
-			w = t.cadence.Period.First(latest)
+		if !t.holds(w) {
+			w = t.cadence.Period.First(t.header(t.search(w.End)).latest())
 		}
 		if _, marked := t.findMark(w); !marked {
 			return w, true
@@ -109,13 +108,12 @@ func (t *Track) unmarkedFrom(w window.Span) (_ window.Span, ok bool) {
 }
 
 func (t *Track) emit(cadence int, w window.Span, revision int64, to *Emitter) {
-	first := t.search(w.Start)
 	state := to.total
-	if !t.cadence.Period.Hopping() && t.holds(w) {
-		state = t.panes.At(first)
+	if last, found := t.lastIn(w); found && !t.cadence.Period.Hopping() {
+		state = t.panes.At(last)
 	} else {
 		state.Reset()
-		state.MergeRun(&t.panes, first, t.search(w.End), nil)
+		state.MergeRun(&t.panes, t.search(w.Start), t.search(w.End), nil)
 	}
 	to.Emit(Emission{cadence, w, revision, state})
 }

@@ -13,7 +13,8 @@ import (
 // Cadence is one kind of window in a rollup.
 type Cadence struct {
 	Period window.Period
-	// Idle is the silence after which a key's open windows are emitted.
+	// Idle is the silence after which a key's open windows are emitted. With [window.Lifetime]
+	// they wait for the watermark or the end of the input.
 	Idle window.Duration
 }
 
@@ -23,15 +24,21 @@ type RollupLayout struct {
 	row      *aggregator.Row
 	cadences []Cadence
 	keep     window.Duration
+	// longSilence is the silence after which a key gives up the windows behind its watermark.
+	longSilence window.Duration
 }
 
 // NewRollupLayout lays out windows that can be revised until they are keep behind the watermark.
 func NewRollupLayout(row *aggregator.Row, cadences []Cadence, keep window.Duration) (*RollupLayout, error) {
-	unset := func(c Cadence) bool { return c.Period.Size() == 0 }
+	unset := func(c Cadence) bool { return c.Period.Size() == 0 || c.Idle <= 0 }
 	if row == nil || len(cadences) == 0 || slices.ContainsFunc(cadences, unset) || keep < 0 || keep > window.MaxDuration {
-		return nil, errors.New("a rollup needs a row, periods from window.NewPeriod, and a keep from 0s to window.MaxDuration")
+		return nil, errors.New("a rollup needs a row, periods from window.NewPeriod, idle times from 1ms, and a keep from 0s to window.MaxDuration")
 	}
-	return &RollupLayout{row, slices.Clone(cadences), keep}, nil
+	l := &RollupLayout{row: row, cadences: slices.Clone(cadences), keep: keep}
+	for _, c := range cadences {
+		l.longSilence = max(l.longSilence, min(c.Idle, window.Lifetime-keep)+keep)
+	}
+	return l, nil
 }
 
 // Row returns the row aggregator of the panes.
@@ -54,7 +61,7 @@ type Rollup struct {
 func (l *RollupLayout) NewRollup() Rollup {
 	r := Rollup{layout: l, tracks: make([]Track, len(l.cadences)), closed: never, oldest: never}
 	for i := range r.tracks {
-		r.tracks[i] = Track{cadence: &l.cadences[i], panes: l.row.NewStates(), newest: never, nextEnd: math.MaxInt64}
+		r.tracks[i] = Track{cadence: &l.cadences[i], panes: l.row.NewStates(), newest: never, nextEnd: math.MaxInt64, expireAt: never}
 	}
 	return r
 }
@@ -66,7 +73,7 @@ func (r *Rollup) oldestAt(watermark int64) int64 {
 // Reaches reports whether a window that holds the time can still be revised at the watermark.
 func (r *Rollup) Reaches(time, watermark int64) bool {
 	oldest := r.oldestAt(watermark)
-	return slices.ContainsFunc(r.layout.cadences, func(c Cadence) bool { return c.reaches(time, oldest) })
+	return time >= oldest || slices.ContainsFunc(r.layout.cadences, func(c Cadence) bool { return c.reaches(time, oldest) })
 }
 
 func (c *Cadence) reaches(time, oldest int64) bool {
@@ -74,16 +81,15 @@ func (c *Cadence) reaches(time, oldest int64) bool {
 }
 
 // Add puts an event into those of its windows that can still be revised at the watermark. On
-// an error nothing changes.
+// an error nothing changes. Hopping windows share panes, so one that is beyond that and still
+// waits to be emitted or delivered shows the event too.
 func (r *Rollup) Add(time int64, row event.Row, watermark int64) error {
 	if err := r.layout.row.Check(time, row); err != nil {
 		return err
 	}
 	for i := range r.tracks {
-		if t := &r.tracks[i]; t.panes.Len() >= MaxTiles {
-			if _, found := t.locate(time); !found {
-				return ErrFull
-			}
+		if t := &r.tracks[i]; t.panes.Len() >= MaxTiles && !t.holds(t.cadence.Period.Pane(time)) {
+			return ErrFull
 		}
 	}
 	oldest := r.oldestAt(watermark)
@@ -117,16 +123,8 @@ func (r *Rollup) NextSilence() window.Duration {
 		case t.nextEnd != math.MaxInt64:
 			silence = min(silence, t.cadence.Idle)
 		case t.panes.Len() > 0 && r.oldest <= r.closed:
-			silence = min(silence, r.layout.longSilence())
+			silence = min(silence, r.layout.longSilence)
 		}
-	}
-	return silence
-}
-
-// longSilence is the silence after which a key gives up the windows behind its watermark.
-func (l *RollupLayout) longSilence() (silence window.Duration) {
-	for _, c := range l.cadences {
-		silence = max(silence, c.Idle+l.keep)
 	}
 	return silence
 }
@@ -134,7 +132,19 @@ func (l *RollupLayout) longSilence() (silence window.Duration) {
 // Prefetch is [Series.Prefetch] for a rollup.
 func (r *Rollup) Prefetch() (sink int64) {
 	for i := range r.tracks {
-		sink += r.tracks[i].panes.Prefetch()
+		if t := &r.tracks[i]; t.panes.Len() > 0 {
+			sink += t.panes.Prefetch() + int64(t.header(t.panes.Len()-1))
+		}
+	}
+	return sink
+}
+
+// PrefetchTracks fetches what [Rollup.Prefetch] must read to find the panes. Call it for several
+// rollups first.
+func (r *Rollup) PrefetchTracks() (sink int64) {
+	for i := range r.tracks {
+		t := &r.tracks[i]
+		sink += int64(t.panes.Len()) + t.newest + t.expireAt
 	}
 	return sink
 }

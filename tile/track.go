@@ -19,10 +19,12 @@ type Track struct {
 	// nextEnd is the earliest end among the windows that hold an event, have never been emitted
 	// and have no mark.
 	nextEnd int64
-	// marks is sorted.
-	marks []Mark
 	// due is set if a mark is due or undelivered.
 	due bool
+	// marks is sorted.
+	marks []Mark
+	// expireAt is the value of the rollup's oldest past which expiring is worth its cost again.
+	expireAt int64
 	// completeAt is the rollup's watermark when it last handed out this track.
 	completeAt int64
 }
@@ -43,11 +45,18 @@ func (t *Track) header(i int) header { return header(t.panes.At(i).Tag()) }
 
 // search returns the first pane that holds an event at or after time.
 func (t *Track) search(time int64) int {
-	n := t.panes.Len()
 	if time > t.newest {
+		return t.panes.Len()
+	}
+	return t.searchBack(time)
+}
+
+func (t *Track) searchBack(time int64) int {
+	// Most searches end among the newest panes, which are the ones in the cache.
+	n := t.panes.Len() - 1
+	if n == 0 || t.header(n-1).latest() < time {
 		return n
 	}
-	// Most searches end among the newest panes, which are the ones in the cache.
 	low := n - 1
 	for step := 1; low > 0 && t.header(low-1).latest() >= time; step *= 2 {
 		n, low = low, max(low-step, 0)
@@ -55,22 +64,26 @@ func (t *Track) search(time int64) int {
 	return low + sort.Search(n-low, func(i int) bool { return t.header(low+i).latest() >= time })
 }
 
-// holds reports whether the window has an event.
-func (t *Track) holds(w window.Span) bool {
-	i := t.search(w.Start)
-	return i < t.panes.Len() && t.header(i).latest() < w.End
+// lastIn returns the last pane of a span, or else the position for a first one.
+func (t *Track) lastIn(span window.Span) (i int, found bool) {
+	if t.newest < span.Start {
+		return t.panes.Len(), false
+	}
+	if i = t.search(span.End); i > 0 && t.header(i-1).latest() >= span.Start {
+		return i - 1, true
+	}
+	return i, false
 }
 
-// locate returns the pane that covers time, or else the position for a new one.
-func (t *Track) locate(time int64) (i int, found bool) {
-	pane := t.cadence.Period.Pane(time)
-	i = t.search(pane.Start)
-	return i, i < t.panes.Len() && t.header(i).latest() < pane.End
+// holds reports whether the span has an event.
+func (t *Track) holds(span window.Span) bool {
+	_, found := t.lastIn(span)
+	return found
 }
 
 // paneFor returns the state of the pane that covers time, and notes that it changes.
 func (t *Track) paneFor(time int64) aggregator.State {
-	i, found := t.locate(time)
+	i, found := t.lastIn(t.cadence.Period.Pane(time))
 	h := newHeader(time, 0)
 	if found {
 		h = t.header(i).changedAt(time)
@@ -91,7 +104,7 @@ func (t *Track) findMark(w window.Span) (int, bool) {
 
 // noteEvent marks the windows that an event is about to revise.
 func (t *Track) noteEvent(time, closed, oldest int64) {
-	period := t.cadence.Period
+	period := &t.cadence.Period
 	for w := period.First(max(time, oldest-1)); w.Start <= time; w = period.Next(w) {
 		switch i, marked := t.findMark(w); {
 		case marked:
@@ -111,19 +124,20 @@ func (t *Track) noteEvent(time, closed, oldest int64) {
 }
 
 // expire drops the marks and panes that only windows ending before oldest need. Unless all is
-// set it waits until that frees a good share of the panes, which keeps the cost for each constant.
+// set it waits for half the time that the panes cover, which keeps the cost for each constant.
 func (t *Track) expire(oldest int64, all bool) {
 	n := t.panes.Len()
-	if n == 0 || t.due || !all && t.header(n/8).latest() >= oldest-int64(t.cadence.Period.Size()) {
+	if n == 0 || t.due || !all && oldest <= t.expireAt {
 		return
 	}
+	t.expireAt = oldest + (t.newest-oldest)/2
 	oldest = min(oldest, t.nextEnd)
 	if t.marks = slices.DeleteFunc(t.marks, func(m Mark) bool { return m.End < oldest }); len(t.marks) == 0 {
 		t.marks = nil
 	}
 	if gone := t.search(t.cadence.Period.First(oldest - 1).Start); gone > 0 {
 		t.panes.Move(0, gone, n)
-		t.panes.Cut(n-gone, withSlack(n-gone))
+		t.panes.Cut(n-gone, min(t.panes.Cap(), withSlack(n-gone)*2))
 	}
 	if t.panes.Len() == 0 {
 		t.panes.Cut(0, 0)

@@ -1,9 +1,11 @@
-// Package window is the time arithmetic of sawtooth windows.
+// Package window is the time arithmetic of sawtooth, tumbling and hopping windows.
 //
 // A sawtooth window ends at the time of the read, so it is fresh to the last event, while its
 // start moves in hops, so that history can be kept as a few tiles instead of as events. A
 // [Ladder] lists the hops to choose from, [Ladder.Window] picks one for a length, and
 // [Window.Start] and [Window.End] give the time that a read covers.
+//
+// A [Period] is the other kind of window: tumbling or hopping, from the epoch or on a local clock.
 //
 // Times are milliseconds since the Unix epoch. Division floors, before 1970 too.
 package window

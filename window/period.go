@@ -62,9 +62,18 @@ func (p Period) First(t int64) Span {
 		start := p.every.Floor(t-int64(p.size)) + int64(p.every)
 		return Span{start, start + int64(p.size)}
 	}
+	return p.localFirst(t)
+}
+
+func (p Period) localFirst(t int64) Span {
 	w := p.Pane(t)
-	for range p.size/p.every - 1 {
-		w.Start = p.localFloor(w.Start - 1)
+	for left := int64(p.size/p.every) - 1; left > 0; left-- {
+		// Starts are evenly spaced, from a step after the zone's last change.
+		even := left - 1
+		if since, _ := time.UnixMilli(w.Start).In(p.zone).ZoneBounds(); !since.IsZero() {
+			even = max(min(even, (w.Start-since.UnixMilli())/int64(p.every)-1), 0)
+		}
+		w.Start, left = p.localFloor(w.Start-even*int64(p.every)-1), left-even
 	}
 	return w
 }

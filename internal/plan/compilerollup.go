@@ -41,11 +41,7 @@ func compileRollup(file string, r *spec.Rollup, own []aggregator.Op, f *faults) 
 		c.feature(path, Feature{Name: featureName(a), Type: types[i]})
 	}
 	c.derive(r.Derive)
-	for _, name := range windowColumns.Names() {
-		if _, isFeature := p.ByName[name]; isFeature || c.KeyColumns.Index(name) >= 0 {
-			c.add("keys", "every row of a rollup has a column %q; give the key or feature another name", name)
-		}
-	}
+	c.checkRowNames(r)
 	if err := c.err(file); err != nil {
 		return nil, err
 	}
@@ -66,6 +62,24 @@ func compileRollup(file string, r *spec.Rollup, own []aggregator.Op, f *faults) 
 	var err error
 	p.Rollup, err = tile.NewRollupLayout(row, cadences, keep)
 	return p, err
+}
+
+// checkRowNames refuses a key or feature that has the name of a column which every row has.
+func (c groupCompiler) checkRowNames(r *spec.Rollup) {
+	check := func(path, name string) {
+		if windowColumns.Index(name) >= 0 {
+			c.add(path, "every row of a rollup has a column %q; give this one another name", name)
+		}
+	}
+	for i, key := range r.Keys {
+		check(item("keys", i), key)
+	}
+	for i := range r.Aggregations {
+		check(member(item("aggregations", i), "name"), featureName(&r.Aggregations[i]))
+	}
+	for _, d := range r.Derive {
+		check(member("derive", d.Name), d.Name)
+	}
 }
 
 func (c groupCompiler) cadences(r *spec.Rollup) (cadences []tile.Cadence) {

@@ -3,6 +3,7 @@ package plan
 import (
 	"errors"
 	"math"
+	"slices"
 
 	"github.com/sawtile/sawtile/aggregator"
 	"github.com/sawtile/sawtile/event"
@@ -80,8 +81,7 @@ func (p *Plan) RowColumns() (columns event.Schema) {
 
 // Row is one row of a rollup.
 type Row struct {
-	// Key has the key's bytes.
-	Key     string
+	Key     event.Row
 	Cadence int
 	window.Span
 	Revision int64
@@ -101,11 +101,15 @@ type Outbox struct {
 
 // Put adds the row for a window. partial lists features that the caller knows to be partial.
 func (o *Outbox) Put(p *Plan, key string, e *tile.Emission, partial []int) {
-	a, failure := &o.answer, error(nil)
-	a.Values, a.Partial = a.Values[:0], partial
+	first := len(o.values)
+	o.values = AppendKeyValues(o.values, key)
+	start, end := len(o.values), len(o.values)+len(p.Features)
+	o.values = slices.Grow(o.values, len(p.Features))[:end]
+	values, a, failure := o.values[start:end:end], &o.answer, error(nil)
+	a.Partial = partial
 	for i := range p.Identities {
-		v, err := e.State.Result(i, e.End)
-		if a.Values = append(a.Values, v); err == nil {
+		var err error
+		if values[i], err = e.State.Result(i, e.End); err == nil {
 			continue
 		}
 		if errors.Is(err, aggregator.ErrPartial) {
@@ -114,10 +118,12 @@ func (o *Outbox) Put(p *Plan, key string, e *tile.Emission, partial []int) {
 			failure = &tile.FeatureError{Feature: i, Err: err}
 		}
 	}
+	a.Values = values[:len(p.Identities)] // the derived features are appended in place
 	failure = p.Finish(a, event.MillisValue(min(e.End, event.MaxTime)), failure)
-	start := len(o.values)
-	o.values = append(o.values, a.Values...)
-	o.Rows = append(o.Rows, Row{key, e.Cadence, e.Span, e.Revision, o.values[start:len(o.values):len(o.values)], a.Partial, failure})
+	o.Rows = append(o.Rows, Row{})
+	r := &o.Rows[len(o.Rows)-1]
+	r.Key, r.Cadence, r.Span, r.Revision = o.values[first:start:start], e.Cadence, e.Span, e.Revision
+	r.Values, r.Partial, r.Err = values, a.Partial, failure
 }
 
 // Reset empties the outbox.

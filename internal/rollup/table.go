@@ -3,51 +3,53 @@ package rollup
 
 import (
 	"context"
+	"hash/crc32"
+	"runtime"
 	"sync"
 
 	"github.com/sawtile/sawtile/event"
-	"github.com/sawtile/sawtile/internal/alarm"
 	"github.com/sawtile/sawtile/internal/plan"
-	"github.com/sawtile/sawtile/tile"
 	"github.com/sawtile/sawtile/watermark"
 )
 
-// mostRows is the number of rows at which a pass over many keys stops to deliver them.
-const mostRows = 4096
+const (
+	// mostRows is the number of rows at which a pass over many keys stops to deliver them.
+	mostRows = 4096
+	// shardCount and the choice of a shard are fixed, so that the order of rows is.
+	shardCount = 8
+	// eventsPerWorker is the least that repays the waking of another processor.
+	eventsPerWorker = 256
+)
+
+var shardHash = crc32.MakeTable(crc32.Castagnoli)
 
 // Table holds every key of one rollup. It is safe for concurrent use. Rows are delivered under
 // its lock, which keeps them in order and holds adds back while the sink is slow.
 type Table struct {
 	plan    *plan.Plan
 	deliver func(context.Context, []plan.Row) error
+	shards  [shardCount]*shard
 
 	mu     sync.Mutex
-	keys   map[string]*entry
 	stream watermark.Clock
 	counts event.Counts
 	closed bool
-	// silences goes by the wall clock, and ends by the stream's watermark.
-	silences, ends alarm.Queue[*entry]
-	outbox         plan.Outbox
-	emitter        tile.Emitter
-	emitting       *entry
-	found          []*entry
-	// sink keeps the compiler from dropping loads whose only purpose is to fill the cache.
-	sink int64
-}
-
-type entry struct {
-	plan.RollupState
-	key          string
-	silence, end alarm.Alarm[*entry]
+	// rows wait for delivery. Their values are in the shards' outboxes.
+	rows []plan.Row
+	// route holds the shard of each task of the batch in hand.
+	route []uint8
 }
 
 // NewTable returns an empty table. Rows that deliver fails to take are offered again.
 func NewTable(p *plan.Plan, deliver func(context.Context, []plan.Row) error) *Table {
-	t := &Table{plan: p, deliver: deliver, keys: map[string]*entry{}}
-	t.emitter.Emit = func(e tile.Emission) { t.outbox.Put(p, t.emitting.key, &e, nil) }
+	t := &Table{plan: p, deliver: deliver}
+	for i := range t.shards {
+		t.shards[i] = newShard(p)
+	}
 	return t
 }
+
+func shardOf(key []byte) uint8 { return uint8(crc32.Checksum(key, shardHash) % shardCount) }
 
 // Add judges and aggregates events, and delivers the rows that they bring about. While earlier
 // rows cannot be delivered it takes none.
@@ -61,89 +63,86 @@ func (t *Table) Add(ctx context.Context, offers []plan.Offer, now int64) error {
 	if err != nil {
 		return plan.Refuse(offers, err)
 	}
-	for len(offers) > 0 {
-		n := min(len(offers), lookAhead)
-		t.warm(offers[:n])
-		for i := range n {
-			o := &offers[i]
-			if o.Outcome == event.Accepted {
-				t.add(t.found[i], o, now)
-			}
-			t.counts[o.Outcome]++
-		}
-		offers = offers[n:]
+	t.deal(offers, now)
+	t.runShards(now)
+	t.gather()
+	for i := range offers {
+		t.counts[offers[i].Outcome]++
 	}
 	return t.send(ctx)
 }
 
-// lookAhead is the number of events whose cache misses are overlapped.
-const lookAhead = 16
-
-func (t *Table) warm(offers []plan.Offer) {
-	t.found = t.found[:0]
+// deal gives each event to its shard. The stream's clock can be told ahead, since an event that
+// moves it is on time for every key.
+func (t *Table) deal(offers []plan.Offer, now int64) {
+	t.route = t.route[:0]
 	for i := range offers {
-		t.found = append(t.found, t.keys[string(offers[i].Key)])
-	}
-	for _, e := range t.found {
-		if e != nil {
-			t.sink += e.Windows.Prefetch()
+		o := &offers[i]
+		if o.Outcome != event.Accepted {
+			continue
+		}
+		n := shardOf(o.Key)
+		t.route, t.shards[n].tasks = append(t.route, n), append(t.shards[n].tasks, task{Offer: o, stream: t.stream})
+		if o.Time > t.stream.Time() && t.plan.Policy.Judge(t.stream, o.Time, now).Taken() {
+			t.stream.Advance(o.Time)
 		}
 	}
 }
 
-func (t *Table) add(e *entry, o *plan.Offer, now int64) {
-	if e == nil {
-		e = t.keys[string(o.Key)]
-	}
-	isNew := e == nil
-	if isNew {
-		e = &entry{RollupState: t.plan.NewRollupState(), key: string(o.Key)}
-		e.silence.Value, e.end.Value = e, e
-	}
-	if o.Outcome = t.plan.JudgeRollup(&e.RollupState, t.stream, o.Time, now); !o.Outcome.Taken() {
+func (t *Table) runShards(now int64) {
+	workers := min(len(t.route)/eventsPerWorker, shardCount)
+	if workers <= 1 {
+		for _, s := range t.shards {
+			s.run(t.stream, now)
+		}
 		return
 	}
-	if o.Err = t.plan.TakeRollup(&e.RollupState, t.stream, o.Time, o.Row, now); o.Err != nil {
-		o.Outcome = event.Invalid
-		return
-	}
-	if isNew {
-		t.keys[e.key] = e
-	}
-	t.stream.Advance(o.Time)
-	t.emit(e, now)
-	if t.plan.Scope == watermark.PerStream {
-		for mark := t.plan.Policy.Watermark(t.stream); t.wakeOne(&t.ends, mark, now); {
+	workers = min(workers, runtime.GOMAXPROCS(0))
+	// Each worker starts on the shards that it had last time, and then helps with the others.
+	work := func(worker int) {
+		for i := range shardCount {
+			if s := t.shards[(worker*shardCount/workers+i)%shardCount]; s.claimed.CompareAndSwap(false, true) {
+				s.run(t.stream, now)
+			}
 		}
 	}
-}
-
-func (t *Table) emit(e *entry, now int64) {
-	t.emitting = e
-	t.plan.Emit(&e.RollupState, t.stream, now, &t.emitter)
-	t.silences.SetBy(&e.silence, e.WakeAt())
-	if t.plan.Scope == watermark.PerStream {
-		t.ends.SetBy(&e.end, e.Windows.NextEnd())
+	var others sync.WaitGroup
+	for worker := 1; worker < workers; worker++ {
+		others.Go(func() { work(worker) })
+	}
+	work(0)
+	others.Wait()
+	for _, s := range t.shards {
+		s.claimed.Store(false)
 	}
 }
 
-func (t *Table) wakeOne(queue *alarm.Queue[*entry], by, now int64) bool {
-	e, ok := queue.Pop(by)
-	if ok {
-		t.emit(e, now)
+// gather puts the shards' rows in the order of the events that brought them about.
+func (t *Table) gather() {
+	var tasks, rows [shardCount]int
+	for _, n := range t.route {
+		s := t.shards[n]
+		end := s.tasks[tasks[n]].rows
+		t.rows = append(t.rows, s.outbox.Rows[rows[n]:end]...)
+		tasks[n], rows[n] = tasks[n]+1, end
 	}
-	return ok
+	for n, s := range t.shards {
+		t.rows, s.tasks = append(t.rows, s.outbox.Rows[rows[n]:]...), s.tasks[:0]
+	}
 }
 
 func (t *Table) send(ctx context.Context) error {
-	if len(t.outbox.Rows) == 0 {
+	if len(t.rows) == 0 {
 		return nil
 	}
-	err := t.deliver(ctx, t.outbox.Rows)
-	if err == nil {
-		t.outbox.Reset()
+	if err := t.deliver(ctx, t.rows); err != nil {
+		return err
 	}
-	return err
+	t.rows = t.rows[:0]
+	for _, s := range t.shards {
+		s.outbox.Reset()
+	}
+	return nil
 }
 
 // Flush delivers the rows that are waiting, and those of the keys that have fallen idle. With
@@ -151,24 +150,33 @@ func (t *Table) send(ctx context.Context) error {
 func (t *Table) Flush(ctx context.Context, now int64) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	err := t.send(ctx)
-	var woken []*entry
-	for ; err == nil; err = t.send(ctx) {
-		for len(t.outbox.Rows) < mostRows {
-			e, ok := t.silences.Pop(now)
-			if !ok {
-				break
-			}
-			// The alarm is set afterwards, or at the end of the input it would go off for ever.
-			t.emitting, woken = e, append(woken, e)
-			t.plan.Emit(&e.RollupState, t.stream, now, &t.emitter)
-		}
-		if len(t.outbox.Rows) == 0 {
-			break
+	if err := t.send(ctx); err != nil {
+		return err
+	}
+	for _, s := range t.shards {
+		if err := t.wakeSilent(ctx, s, now); err != nil {
+			return err
 		}
 	}
+	return t.send(ctx)
+}
+
+func (t *Table) wakeSilent(ctx context.Context, s *shard, now int64) (err error) {
+	var woken []*entry
+	for err == nil {
+		e, ok := s.silences.Pop(now)
+		if !ok {
+			break
+		}
+		before := len(s.outbox.Rows)
+		s.emit(e, t.stream, now)
+		if woken, t.rows = append(woken, e), append(t.rows, s.outbox.Rows[before:]...); len(t.rows) >= mostRows {
+			err = t.send(ctx)
+		}
+	}
+	// The alarms are set last, or at the end of the input they would go off for ever.
 	for _, e := range woken {
-		t.silences.SetBy(&e.silence, e.WakeAt())
+		s.arm(e)
 	}
 	return err
 }
@@ -185,16 +193,15 @@ func (t *Table) Close(ctx context.Context) error {
 func (t *Table) Delete(key []byte) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if e := t.keys[string(key)]; e != nil {
-		t.silences.Cancel(&e.silence)
-		t.ends.Cancel(&e.end)
-		delete(t.keys, e.key)
-	}
+	t.shards[shardOf(key)].delete(key)
 }
 
 // Stats returns the count for each outcome, and the number of keys in memory.
 func (t *Table) Stats() (counts event.Counts, keys int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.counts, len(t.keys)
+	for _, s := range t.shards {
+		keys += s.keys.len
+	}
+	return t.counts, keys
 }
