@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/internal/lane"
 	"github.com/sawtile/sawtile/internal/plan"
 )
 
@@ -22,6 +23,10 @@ type scratch[T any] struct {
 	value T
 	// offers has one at least.
 	offers []plan.Offer
+	batch  lane.Batch
+	// places and outcomes have an element for each event of the batch.
+	places   []int
+	outcomes []event.Outcome
 }
 
 // Bind matches T to the definition's fields, once. T is a struct or a pointer to one, a
@@ -71,14 +76,49 @@ func (w *Writer[T]) AddBatch(ctx context.Context, values []T, outcomes []event.O
 	}
 	outcomes = resize(outcomes, len(values))
 	s, now := w.scratch.Get().(*scratch[T]), w.engine.clock.millis()
+	defer w.scratch.Put(s)
+	if w.engine.features.Batches() {
+		return outcomes, w.addPacked(s, values, outcomes, now)
+	}
 	for i := range values {
 		var err error
 		if outcomes[i], err = w.addInMemory(&values[i], &s.offers[0].Event, now); err != nil && failure == nil {
 			failure = fmt.Errorf("event %d: %w", i, err)
 		}
 	}
-	w.scratch.Put(s)
 	return outcomes, failure
+}
+
+// mostPacked is the most events in one [lane.Batch], which keeps that in the processor's cache.
+const mostPacked = 2048
+
+func (w *Writer[T]) addPacked(s *scratch[T], values []T, outcomes []event.Outcome, now int64) (failure error) {
+	table, e := w.engine.features, &s.offers[0].Event
+	for next := 0; next < len(values); {
+		for s.places = s.places[:0]; next < len(values) && len(s.places) < mostPacked; next++ {
+			var err error
+			if outcomes[next], err = w.fill(&values[next], e); outcomes[next] == event.Accepted {
+				table.Push(&s.batch, e, now)
+				s.places = append(s.places, next)
+				continue
+			}
+			if table.Refuse(outcomes[next]); err != nil && failure == nil {
+				failure = fmt.Errorf("event %d: %w", next, err)
+			}
+		}
+		s.outcomes = resize(s.outcomes, len(s.places))
+		table.AddBatch(&s.batch, s.outcomes)
+		for n, i := range s.places {
+			outcomes[i] = s.outcomes[n]
+		}
+	}
+	for i := 0; i < len(values) && w.engine.options.OnReject != nil; i++ {
+		if !outcomes[i].Taken() {
+			_, reason := w.fill(&values[i], e) // the reason needs the row, which the batch has not kept
+			w.report(&values[i], e, outcomes[i], reason)
+		}
+	}
+	return failure
 }
 
 func (w *Writer[T]) addInMemory(value *T, e *plan.Event, now int64) (event.Outcome, error) {

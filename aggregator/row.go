@@ -23,6 +23,7 @@ type Row struct {
 	columns []int
 	// The size of one state. Its first word is the tag.
 	words, boxes int
+	packing      packing
 }
 
 type aggregation struct {
@@ -45,6 +46,7 @@ type part struct {
 	columns   []int
 	container bool
 	filter    int
+	input     input
 }
 
 type feed struct {
@@ -75,6 +77,7 @@ func NewRow(schema event.Schema, specs []Spec, own ...Op) (*Row, error) {
 		return nil, errors.Join(faults...)
 	}
 	r.sortFields()
+	r.planPacking()
 	return r, nil
 }
 
@@ -98,6 +101,9 @@ func (r *Row) place(p *part) {
 
 // Len returns the number of aggregations. Methods name one by its position among the specs.
 func (r *Row) Len() int { return len(r.aggregations) }
+
+// Words returns the size of a state's flat part.
+func (r *Row) Words() int { return r.words }
 
 // Type returns the type of an aggregation's result.
 func (r *Row) Type(aggregation int) event.Type { return r.aggregations[aggregation].result }

@@ -24,7 +24,13 @@ func (l *Layout) oldestEdge(w window.Window, horizon int64) int64 {
 }
 
 func (l *Layout) frontierAt(horizon int64, f *frontier) {
-	f.expired = math.MaxInt64
+	if f.expired = math.MaxInt64; horizon == never {
+		f.expired = never
+		for level := range f.coarse {
+			f.coarse[level] = never
+		}
+		return
+	}
 	for level := range l.top + 1 {
 		f.coarse[level] = math.MaxInt64
 	}
@@ -56,15 +62,18 @@ func withSlack(tiles int) int { return tiles + tiles/4 + min(tiles/2, 8) + 2 }
 
 // Advance moves the horizon forward, and coarsens and expires tiles to match. [Series.Add] does
 // so too whenever enough tiles have gathered, so only a series with no events coming needs it.
-func (s *Series) Advance(horizon int64) { s.advance(horizon, s.tiles.Len()) }
+func (s *Series) Advance(horizon int64) {
+	if s.moveHorizon(horizon); len(s.loose) > 0 {
+		s.fold(1, true)
+	}
+	s.shrinkLoose()
+	s.advance(horizon, s.tiles.Len())
+}
 
 // advance lets only the given number of oldest tiles expire.
 func (s *Series) advance(horizon int64, mortal int) {
 	s.moveHorizon(horizon)
-	kept := s.tiles.Len()
-	if s.horizon != never {
-		kept = s.coarsen(mortal)
-	}
+	kept := s.coarsen(mortal)
 	s.compactAt = min(withSlack(kept), s.layout.maxTiles)
 	if room := s.tiles.Cap(); kept+(s.compactAt-kept)/2 < room {
 		s.compactAt = min(s.compactAt, room) // half the slack is better than a copy
@@ -74,9 +83,6 @@ func (s *Series) advance(horizon int64, mortal int) {
 		s.newest = s.header(kept - 1)
 	}
 	s.freeUnreached()
-	if s.memo != nil {
-		clear(s.memo.spans)
-	}
 }
 
 // coarsen returns the number of tiles left, which it has moved to the front.
@@ -105,12 +111,7 @@ func (s *Series) coarsen(mortal int) (kept int) {
 		if level == 0 {
 			break
 		}
-		if i > 0 && s.header(0).level() == lifetimeLevel {
-			// A lifetime tile that was cut for shorter windows may end inside the longer hop.
-			for level > 0 && l.hops[level].Floor(h.latest()) <= s.header(0).latest() {
-				level--
-			}
-		}
+		level = s.levelBesideLifetime(h.latest(), level)
 		next := i + 1
 		if level > h.level() && next < total && s.header(next).latest()-h.latest() < int64(l.hops[level]) {
 			for _, end := l.span(newHeader(h.latest(), level)); next < total && s.header(next).latest() < end; {
@@ -127,6 +128,17 @@ func (s *Series) coarsen(mortal int) (kept int) {
 	}
 	s.tiles.Move(kept, settled, total)
 	return kept + total - settled
+}
+
+// levelBesideLifetime lowers a level while its hop overlaps the lifetime tile, which it may if
+// that was cut for shorter windows.
+func (s *Series) levelBesideLifetime(time int64, level int) int {
+	if s.tiles.Len() > 0 && s.header(0).level() == lifetimeLevel {
+		for level > 0 && s.layout.hops[level].Floor(time) <= s.header(0).latest() {
+			level--
+		}
+	}
+	return level
 }
 
 // fuse merges the tiles from start up to end into the first, at the given level.

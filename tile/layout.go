@@ -36,6 +36,8 @@ type Layout struct {
 	passes   []pass
 	stages   []stage
 	maxTiles int
+	// packedWords is the row's, and worthATile the number of events that are as large as a tile.
+	packedWords, worthATile int
 }
 
 // pass is the windows that share an upper edge, shortest first, so that each goes on from the last.
@@ -84,6 +86,9 @@ func NewLayout(row *aggregator.Row, ladder window.Ladder, features []Feature) (*
 	slices.SortFunc(l.windows, func(a, b window.Window) int {
 		return cmp.Or(cmp.Compare(a.Offset(), b.Offset()), cmp.Compare(a.Hop(), b.Hop()), cmp.Compare(a.Length(), b.Length()))
 	})
+	if l.packedWords = row.PackedWords(); l.packedWords > 0 {
+		l.worthATile = row.Words() / l.packedWords
+	}
 	l.planPasses()
 	l.planStages()
 	return l, nil

@@ -2,11 +2,12 @@ package tile
 
 import "github.com/sawtile/sawtile/aggregator"
 
-// fewestMemoized is the shortest run of tiles that is worth remembering.
-const fewestMemoized = 12
+// fewestMemoized is the least number of tiles and loose events that is worth remembering.
+const fewestMemoized = 16
 
-// memo keeps, for each step of a read, the merged tiles between its lower edge and that of the
-// step before. Those edges hop rarely, so most reads of a busy key merge only its newest tiles.
+// memo keeps, for each step of a read, what lies between its lower edge and that of the step
+// before, merged. It grows as the upper edge moves on, and is made anew only when the lower edge
+// passes an event. So most reads of a busy key merge only its newest tiles.
 type memo struct {
 	merged aggregator.States
 	spans  []memoSpan
@@ -14,22 +15,20 @@ type memo struct {
 	end int64
 }
 
-// memoSpan says what a merged state holds: the given number of tiles, from start up to end. The
-// zero span holds nothing.
-type memoSpan struct {
-	start, end int64
-	tiles      int
-}
+// memoSpan says what a merged state holds: the events from start up to end. The lower edge can
+// move on as far as oldest without passing any. The zero span holds nothing.
+type memoSpan struct{ start, oldest, end int64 }
 
-// recall returns the merged states and the step's number of tiles, or 0 if the edges have moved.
-func (m *memo) recall(step int, start, end int64) (*aggregator.States, int) {
-	if m == nil || m.spans[step].start != start || m.spans[step].end != end {
-		return nil, 0
+// recall returns the end of the step's merged state, if that holds just the events from start on.
+func (m *memo) recall(step int, start, above int64) (end int64, ok bool) {
+	if m == nil {
+		return 0, false
 	}
-	return &m.merged, m.spans[step].tiles
+	span := &m.spans[step]
+	return span.end, span.start <= start && start <= span.oldest && span.end <= above && span.start < span.end
 }
 
-// memoize returns an empty state, which the caller fills with the span's tiles.
+// memoize returns an empty state, which the caller fills with the span's events.
 func (s *Series) memoize(step int, span memoSpan) aggregator.State {
 	if s.memo == nil {
 		steps := len(s.layout.windows)
@@ -39,9 +38,15 @@ func (s *Series) memoize(step int, span memoSpan) aggregator.State {
 			s.memo.merged.Insert(i)
 		}
 	}
-	s.memo.spans[step], s.memo.end = span, max(s.memo.end, span.end)
+	s.memo.spans[step] = span
 	s.memo.merged.At(step).Reset()
-	return s.memo.merged.At(step)
+	return s.memo.extend(step, span.end)
+}
+
+// extend returns the step's state, which the caller fills up to the new end.
+func (m *memo) extend(step int, end int64) aggregator.State {
+	m.spans[step].end, m.end = end, max(m.end, end)
+	return m.merged.At(step)
 }
 
 // spoil forgets the spans that an event at the given time has changed.

@@ -27,8 +27,10 @@ type Reading struct {
 
 	layout *Layout
 	total  aggregator.State
-	// unread is, for each series, the end of the tiles that the pass has not merged yet.
-	unread []int
+	// unread is, for each series, the end of what the pass has not merged yet.
+	unread []cursor
+	// blurred is set once an edge of the pass has fallen inside a tile.
+	blurred bool
 }
 
 // FeatureError says that one feature has no answer.
@@ -66,15 +68,19 @@ func (l *Layout) read(into *Reading, at int64, ahead bool, series []*Series) (fa
 		return errReadTime
 	}
 	for _, s := range series {
+		if at < s.horizon {
+			s.settle()
+			into.Exact = into.Exact && s.remembers(at)
+		}
 		into.Latest = max(into.Latest, s.Latest())
-		into.Exact = into.Exact && (at >= s.horizon || s.remembers(at))
 	}
 	for _, p := range l.passes {
 		offset, end := p[0].window.Offset(), p[0].window.End(at)
+		into.blurred = false
 		for i, s := range series {
 			var exact bool
 			into.unread[i], exact = s.upTo(end, ahead && offset == 0)
-			into.Exact = into.Exact && exact
+			into.Exact, into.blurred = into.Exact && exact, into.blurred || !exact && offset > 0
 		}
 		into.total.Reset()
 		above := never
@@ -106,28 +112,49 @@ func (r *Reading) reset(l *Layout, series int) {
 func (r *Reading) merge(st *step, at, above int64, series []*Series) (edge int64) {
 	edge = st.window.Start(at)
 	for i, s := range series {
-		memoizable := above != never && r.Exact && s.missing < edge
-		if merged, tiles := s.memo.recall(st.index, edge, above); memoizable && tiles > 0 {
-			r.total.MergeRun(merged, st.index, st.index+1, st.needed)
-			r.unread[i] -= tiles
+		memoizable := above != never && at >= s.horizon && s.missing < edge && !r.blurred
+		if memoizable && r.recall(st, s, edge, above) {
+			r.unread[i] = unknown
 			continue
 		}
-		end := r.unread[i]
-		start := s.search(edge, end)
-		if st.window.Length() != window.Lifetime && s.blurs(start, edge, st.window.Hop()) {
-			r.Exact, memoizable = false, false
-			if start < end && s.header(start).level() == lifetimeLevel {
-				start++
+		to := r.unread[i]
+		if to == unknown {
+			to = s.back(s.end(), above)
+		}
+		from := s.back(to, edge)
+		if st.window.Length() != window.Lifetime && s.blurs(from.tiles, edge, st.window.Hop()) {
+			r.Exact, r.blurred, memoizable = false, true, false
+			if from.tiles < to.tiles && s.header(from.tiles).level() == lifetimeLevel {
+				from.tiles++
 			}
 		}
-		if r.unread[i] = start; memoizable && end-start >= fewestMemoized {
-			s.memoize(st.index, memoSpan{edge, above, end - start}).MergeRun(&s.tiles, start, end, st.needed)
+		r.unread[i] = from
+		if stride := max(s.layout.packedWords, 1); memoizable && (to.tiles-from.tiles)*stride+to.loose-from.loose >= fewestMemoized*stride {
+			s.mergeInto(s.memoize(st.index, memoSpan{edge, s.oldestFrom(from), above}), from, to, st.needed)
 			r.total.MergeRun(&s.memo.merged, st.index, st.index+1, st.needed)
 		} else {
-			r.total.MergeRun(&s.tiles, start, end, st.needed)
+			s.mergeInto(r.total, from, to, st.needed)
 		}
 	}
 	return edge
+}
+
+// recall adds a step's events to the total if the series' memo has them, or all but the newest.
+func (r *Reading) recall(st *step, s *Series, edge, above int64) bool {
+	end, ok := s.memo.recall(st.index, edge, above)
+	if !ok {
+		return false
+	}
+	if end < above {
+		to := s.back(s.end(), above)
+		from := s.back(to, end)
+		if s.straddles(from.tiles, end) {
+			return false
+		}
+		s.mergeInto(s.memo.extend(st.index, above), from, to, st.needed)
+	}
+	r.total.MergeRun(&s.memo.merged, st.index, st.index+1, st.needed)
+	return true
 }
 
 func (r *Reading) answer(st *step, at int64) (failure error) {
@@ -142,43 +169,4 @@ func (r *Reading) answer(st *step, at int64) (failure error) {
 		}
 	}
 	return failure
-}
-
-// blurs reports whether the events on the two sides of an edge cannot be told apart, given the
-// first tile with an event at or after it. A read that is not in the past finds that only among
-// tiles that were kept for other windows.
-func (s *Series) blurs(first int, edge int64, hop window.Duration) bool {
-	if s.missing >= edge || first == s.tiles.Len() {
-		return s.missing >= edge
-	}
-	h := s.header(first)
-	if h.level() != lifetimeLevel && s.layout.hops[h.level()] <= hop {
-		return false
-	}
-	start, _ := s.layout.span(h)
-	return start < edge
-}
-
-// Latest returns the time of the latest event in a tile. Without tiles it is that of the latest
-// which has expired or was left out, or [math.MinInt64].
-func (s *Series) Latest() int64 {
-	if s.tiles.Len() == 0 {
-		return s.missing
-	}
-	return s.newest.latest()
-}
-
-// upTo returns how many tiles start before the edge, or all if ahead is set, and whether those
-// hold only events before the edge.
-func (s *Series) upTo(edge int64, ahead bool) (tiles int, exact bool) {
-	if n := s.tiles.Len(); n == 0 || s.newest.latest() < edge {
-		return n, true
-	} else if ahead {
-		return n, false
-	}
-	i := s.search(edge, s.tiles.Len())
-	if start, _ := s.layout.span(s.header(i)); start < edge {
-		return i + 1, false
-	}
-	return i, true
 }

@@ -28,7 +28,7 @@ type Tile struct {
 // Tiles returns the tiles, oldest first. The series must not change meanwhile.
 func (s *Series) Tiles() iter.Seq[Tile] {
 	return func(yield func(Tile) bool) {
-		for i := range s.tiles.Len() {
+		for i := range s.Len() {
 			h := s.header(i)
 			start, end := s.layout.span(h)
 			complete := end <= s.horizon
@@ -43,7 +43,7 @@ func (s *Series) Tiles() iter.Seq[Tile] {
 // Removed returns the starts of the tiles that were there at [Series.MarkSaved] and have since
 // been merged or dropped. A changed tile may have one of these starts, so delete before you write.
 func (s *Series) Removed() []int64 {
-	if s.removed == nil {
+	if s.settle(); s.removed == nil {
 		return nil
 	}
 	return *s.removed
@@ -60,6 +60,7 @@ func (s *Series) noteRemoved(start, end int) {
 
 // MarkSaved says that the store now holds the series as it is.
 func (s *Series) MarkSaved() {
+	s.settle()
 	s.removed = nil
 	for i := range s.tiles.Len() {
 		h := s.header(i) | saved | unchanged
@@ -80,7 +81,10 @@ type Progress struct {
 }
 
 // Progress returns what must be saved with the tiles for reads to know whether they are exact.
-func (s *Series) Progress() Progress { return Progress{s.horizon, s.missing} }
+func (s *Series) Progress() Progress {
+	s.settle()
+	return Progress{s.horizon, s.missing}
+}
 
 // Resume takes on saved progress. It moves no time back, and no tile.
 func (s *Series) Resume(p Progress) {
@@ -103,28 +107,26 @@ func (s *Series) Merge(t Tile) error {
 		s.Miss(t.Latest)
 		return nil
 	}
-	if s.memo != nil {
+	if s.settle(); s.memo != nil {
 		clear(s.memo.spans)
 	}
-	i, found := s.locate(t.Latest)
-	if !found {
-		if s.tiles.Len() >= l.maxTiles {
+	if s.tiles.Len() >= l.maxTiles {
+		if _, found := s.locate(t.Latest); !found {
 			return ErrFull
 		}
-		s.tiles.Insert(i)
-		s.setHeader(i, newHeader(t.Latest, 0))
-		s.compactAt = max(s.compactAt, s.tiles.Len())
 	}
+	i := s.tileFor(t.Latest)
+	s.compactAt = max(s.compactAt, s.tiles.Len())
 	s.tiles.At(i).Merge(t.State)
-	s.setHeader(i, s.header(i).changedAt(t.Latest))
-	if level > s.header(i).level() {
-		s.widen(i, level)
-	}
+	s.widen(i, level)
 	return nil
 }
 
-// widen raises a tile to a level, and merges into it those that it then overlaps.
+// widen raises a tile to a level if it is below, and merges into it those that it then overlaps.
 func (s *Series) widen(i, level int) {
+	if level <= s.header(i).level() {
+		return
+	}
 	start, end := s.layout.span(newHeader(s.header(i).latest(), level))
 	first, next := i, i+1
 	for first > 0 && s.header(first-1).latest() >= start {

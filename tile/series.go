@@ -18,15 +18,17 @@ const never int64 = math.MinInt64
 // use, and must not be copied once it has tiles, other than to move it.
 type Series struct {
 	layout *Layout
-	tiles  aggregator.States
-	// newest copies the last tile's header, which spares most adds a cache miss.
-	newest  header
+	// loose holds the packed events that are not in their tiles yet, in the order of their times.
+	loose   []uint64
 	horizon int64
+	memo    *memo
+	tiles   aggregator.States
+	// newest copies the last tile's header, which spares most adds a cache miss.
+	newest header
 	// missing is the time of the latest event that no tile holds.
 	missing int64
 	// compactAt is the number of tiles at which coarsening next catches up with the horizon.
 	compactAt int
-	memo      *memo
 	// removed holds the starts of saved tiles that are gone. Few series have any.
 	removed *[]int64
 }
@@ -88,7 +90,7 @@ func (l *Layout) covers(h header, time int64) bool {
 // search returns the first of the tiles before end that holds an event at or after time.
 func (s *Series) search(time int64, end int) int {
 	// Up to a point, a scan wins: the processor fetches ahead, and a read needs those tiles next.
-	const longestScan = 256
+	const longestScan = 32
 	low, high := 0, end
 	for ; high > 0 && end-high < longestScan; high-- {
 		if s.header(high-1).latest() < time {
@@ -129,6 +131,10 @@ func (s *Series) locate(time int64) (i int, found bool) {
 // Add puts an event into the tile that covers its time, and moves the horizon forward to the
 // one given. On an error no answer changes.
 func (s *Series) Add(time int64, row event.Row, horizon int64) error {
+	if s.hasRoomForLoose() {
+		return s.addLoose(time, row, horizon)
+	}
+	s.settle()
 	i, found := s.locate(time)
 	if !found && s.tiles.Len() >= s.compactAt {
 		if err := s.layout.row.Check(time, row); err != nil {
@@ -156,9 +162,21 @@ func (s *Series) Add(time int64, row event.Row, horizon int64) error {
 	}
 	s.setHeader(i, h.changedAt(time))
 	s.memo.spoil(time)
-	s.memo.spoil(h.latest())
 	s.moveHorizon(horizon)
 	return nil
+}
+
+// tileFor returns the tile that covers time, new if need be, and notes that it changes.
+func (s *Series) tileFor(time int64) int {
+	i, found := s.locate(time)
+	h := newHeader(time, 0)
+	if found {
+		h = s.header(i).changedAt(time)
+	} else {
+		s.tiles.Insert(i)
+	}
+	s.setHeader(i, h)
+	return i
 }
 
 func (s *Series) moveHorizon(horizon int64) {
@@ -173,7 +191,30 @@ func (s *Series) Miss(time int64) { s.missing = max(s.missing, time) }
 
 // Prefetch warms the memory that the next add is likely to use, so that a caller with events for
 // many series can overlap their cache misses. See [aggregator.States.Prefetch] for the result.
-func (s *Series) Prefetch() int64 { return s.tiles.Prefetch() }
+func (s *Series) Prefetch() int64 {
+	if room := s.loose[:cap(s.loose)]; len(room) > 0 {
+		return int64(room[max(len(s.loose), 1)-1] + room[min(len(s.loose)+s.layout.packedWords, len(room))-1])
+	}
+	return s.tiles.Prefetch()
+}
 
 // Len returns the number of tiles.
-func (s *Series) Len() int { return s.tiles.Len() }
+func (s *Series) Len() int {
+	s.settle()
+	return s.tiles.Len()
+}
+
+// Latest returns the time of the latest event in a tile. Without tiles it is that of the latest
+// which has expired or was left out, or [math.MinInt64].
+func (s *Series) Latest() int64 {
+	latest := s.missing
+	if s.tiles.Len() > 0 {
+		latest = s.newest.latest()
+	} else if len(s.loose) > 0 {
+		latest = never
+	}
+	if len(s.loose) > 0 {
+		latest = max(latest, s.looseTime(len(s.loose)-s.layout.packedWords))
+	}
+	return latest
+}

@@ -10,14 +10,16 @@ import (
 
 // Add judges a prepared event by its clock and aggregates it. An error comes with Invalid.
 func (t *Table) Add(e *plan.Event, now int64) (event.Outcome, error) {
-	sh, hash := t.shardOf(e.Key)
+	hash := t.hash(e.Key)
+	sh := &t.shards[shardIndex(hash)]
 	sh.mu.Lock()
 	defer sh.mu.Unlock() // a user's own operation may panic
-	if !t.queues || t.plan.Policy.Judge(t.plan.ClockOf(sh.clock, t.streamClock()), e.Time, now) != watermark.OnTime {
+	stream := t.streamClock()
+	if !t.packs || t.plan.Policy.Judge(t.plan.ClockOf(sh.clock, stream), e.Time, now) != watermark.OnTime {
 		t.drain(sh)
-		return t.add(sh, hash, e, now)
+		return t.add(sh, uint32(hash), e, now)
 	}
-	if sh.queue.push(hash, e, now); len(sh.queue.events) == queueLength {
+	if t.push(&sh.queue, hash, e, now, stream); sh.queue.Len() == lookAhead {
 		t.drain(sh)
 	}
 	t.advance(sh, e.Time)
@@ -58,11 +60,11 @@ func (t *Table) read(s *plan.State, at int64, ahead bool, into *plan.Answer) err
 
 func (t *Table) add(sh *shard, hash uint32, e *plan.Event, now int64) (outcome event.Outcome, err error) {
 	found := sh.keys.find(hash, e.Key)
-	outcome, missed := t.plan.Judge(found.live(now), t.streamClock(), e.Time, now)
-	if missed {
-		found.Series.Miss(e.Time)
-	} else if outcome.Taken() {
-		if err = t.take(sh, found, &queued{hash, e.Key, e.Row, e.Time, now}); err != nil {
+	if outcome = t.judge(found, e.Time, now); outcome.Taken() {
+		if found == nil {
+			found = t.insert(sh, hash, e.Key, now)
+		}
+		if err = t.plan.Take(&found.State, t.streamClock(), e.Time, e.Row, now); err != nil {
 			outcome = event.Invalid
 		} else {
 			t.advance(sh, e.Time)
@@ -72,14 +74,20 @@ func (t *Table) add(sh *shard, hash uint32, e *plan.Event, now int64) (outcome e
 	return outcome, err
 }
 
-// take aggregates an event that has been judged into its entry, which may be nil.
-func (t *Table) take(sh *shard, s *entry, e *queued) error {
-	if s == nil {
-		s = sh.keys.insert(e.hash, e.key)
-		s.State = t.plan.NewState()
-		sh.sweepAt = min(sh.sweepAt, e.now+min(int64(t.plan.Life), event.MaxTime))
+// judge takes the key's entry, which may be nil.
+func (t *Table) judge(e *entry, time, now int64) event.Outcome {
+	outcome, missed := t.plan.Judge(e.live(now), t.streamClock(), time, now)
+	if missed {
+		e.Series.Miss(time)
 	}
-	return t.plan.Take(&s.State, t.streamClock(), e.time, e.row, e.now)
+	return outcome
+}
+
+func (t *Table) insert(sh *shard, hash uint32, key []byte, now int64) *entry {
+	e := sh.keys.insert(hash, key)
+	e.State = t.plan.NewState()
+	sh.sweepAt = min(sh.sweepAt, now+min(int64(t.plan.Life), event.MaxTime))
+	return e
 }
 
 func (t *Table) streamClock() (clock watermark.Clock) {

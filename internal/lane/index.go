@@ -51,6 +51,14 @@ func (x *index) find(hash uint32, key []byte) *entry {
 	return nil
 }
 
+// firstSlot returns the slot at which a search for the hash starts.
+func (x *index) firstSlot(hash uint32) uint32 {
+	if len(x.slots) == 0 {
+		return 0
+	}
+	return x.slots[hash&uint32(len(x.slots)-1)]
+}
+
 // guess returns the entry that most likely has the hash, without looking at it.
 func (x *index) guess(hash uint32) *entry {
 	if len(x.entries) == 0 {

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/sawtile/sawtile/aggregator"
 	"github.com/sawtile/sawtile/event"
 	"github.com/sawtile/sawtile/internal/plan"
 	"github.com/sawtile/sawtile/tile"
@@ -15,25 +16,29 @@ import (
 	"github.com/sawtile/sawtile/window"
 )
 
-const shardBits = 6
+const (
+	shardBits = 6
+	shards    = 1 << shardBits
+)
 
 // Table holds the state of every key of one feature group. It is safe for concurrent use.
 type Table struct {
 	plan *plan.Plan
 	seed maphash.Seed
-	// queues is set if an add can neither fail nor run a user's code, and so may be put off.
-	queues bool
+	row  *aggregator.Row
+	// packs is set if events have a packed form, and an add cannot fail and so may be put off.
+	packs bool
 	// stream is the time of the clock that all keys share under that scope.
 	stream atomic.Int64
 	// refused counts the events that never came as far as a shard.
 	refused [len(event.Counts{})]atomic.Int64
-	shards  [1 << shardBits]shard
+	shards  [shards]shard
 }
 
 type shard struct {
 	mu    sync.Mutex
 	keys  index
-	queue queue
+	queue Batch
 	// clock is at or ahead of the clock of every key here.
 	clock  watermark.Clock
 	counts event.Counts
@@ -51,12 +56,9 @@ type entry struct {
 
 // NewTable returns an empty table.
 func NewTable(p *plan.Plan) *Table {
-	t := &Table{plan: p, seed: maphash.MakeSeed()}
+	t := &Table{plan: p, row: p.Layout.Row(), seed: maphash.MakeSeed()}
 	ahead := window.Duration(max(p.Policy.Lag, p.Policy.MaxFuture, time.Hour).Milliseconds())
-	t.queues = p.Layout.MostTiles(ahead) < tile.MaxTiles/2
-	for a := range p.Layout.Row().Len() {
-		t.queues = t.queues && p.Layout.Row().Flat(a)
-	}
+	t.packs = t.row.PackedWords() > 0 && p.Layout.MostTiles(ahead) < tile.MaxTiles/2
 	t.stream.Store(watermark.Never)
 	for i := range t.shards {
 		t.shards[i].sweepAt = math.MaxInt64
@@ -64,10 +66,14 @@ func NewTable(p *plan.Plan) *Table {
 	return t
 }
 
-// shardOf uses the top of the hash, and leaves the bottom to the shard's index.
+func (t *Table) hash(key []byte) uint64 { return maphash.Bytes(t.seed, key) }
+
+// shardIndex uses the top of the hash, and leaves the bottom to the shard's index.
+func shardIndex(hash uint64) uint64 { return hash >> (64 - shardBits) }
+
 func (t *Table) shardOf(key []byte) (*shard, uint32) {
-	hash := maphash.Bytes(t.seed, key)
-	return &t.shards[hash>>(64-shardBits)], uint32(hash)
+	hash := t.hash(key)
+	return &t.shards[shardIndex(hash)], uint32(hash)
 }
 
 // live returns the entry's state, or nil if there is none or it has expired.

@@ -11,10 +11,10 @@ import (
 
 // State is what a live engine knows of one key in one lane.
 type State struct {
-	Series tile.Series
-	Clock  watermark.Clock
+	Clock watermark.Clock
 	// Expires is the last wall time at which the state counts.
 	Expires int64
+	Series  tile.Series
 }
 
 // NewState returns the state of a key that has no events.
@@ -73,15 +73,30 @@ func (p *Plan) Judge(s *State, stream watermark.Clock, time, now int64) (outcome
 
 // Take aggregates an event that has been judged. A state that has expired starts anew.
 func (p *Plan) Take(s *State, stream watermark.Clock, time int64, row event.Row, now int64) error {
+	if err := s.Series.Add(time, row, p.horizon(s, stream, time, now)); err != nil {
+		return err
+	}
+	p.noteTaken(s, time, now)
+	return nil
+}
+
+// TakePacked is [Plan.Take] through [tile.Series.AddPacked].
+func (p *Plan) TakePacked(s *State, stream watermark.Clock, time int64, packed []uint64, now int64) {
+	s.Series.AddPacked(packed, p.horizon(s, stream, time, now))
+	p.noteTaken(s, time, now)
+}
+
+// horizon readies a state for an event, and returns its horizon with that.
+func (p *Plan) horizon(s *State, stream watermark.Clock, time, now int64) int64 {
 	if now > s.Expires {
 		*s = p.NewState()
 	}
 	clock := p.ClockOf(s.Clock, stream)
 	clock.Advance(time)
-	if err := s.Series.Add(time, row, min(p.Policy.Watermark(clock), now)); err != nil {
-		return err
-	}
+	return min(p.Policy.Watermark(clock), now)
+}
+
+func (p *Plan) noteTaken(s *State, time, now int64) {
 	s.Clock.Advance(time)
 	s.Expires = p.Expiry(s.Clock, now)
-	return nil
 }

@@ -1,0 +1,79 @@
+package tile
+
+import (
+	"math"
+
+	"github.com/sawtile/sawtile/aggregator"
+	"github.com/sawtile/sawtile/window"
+)
+
+// cursor is a place in a series: the number of tiles before it, and of words of loose events.
+type cursor struct{ tiles, loose int }
+
+// unknown is the cursor after a step that a memo has answered.
+var unknown = cursor{-1, -1}
+
+func (s *Series) end() cursor { return cursor{s.tiles.Len(), len(s.loose)} }
+
+// back moves a cursor back to a time.
+func (s *Series) back(c cursor, time int64) cursor {
+	return cursor{s.search(time, c.tiles), s.searchLoose(time, c.loose)}
+}
+
+func (s *Series) mergeInto(total aggregator.State, from, to cursor, only *aggregator.Selection) {
+	if from.tiles < to.tiles {
+		total.MergeRun(&s.tiles, from.tiles, to.tiles, only)
+	}
+	if from.loose < to.loose {
+		total.AddPacked(s.loose[from.loose:to.loose], only)
+	}
+}
+
+// upTo returns the end of the tiles that start before the edge, or of all if ahead is set, and
+// whether those hold only events before the edge.
+func (s *Series) upTo(edge int64, ahead bool) (_ cursor, exact bool) {
+	c := s.end()
+	if c == (cursor{}) || s.Latest() < edge {
+		return c, true
+	} else if ahead {
+		return c, false
+	}
+	before := s.back(c, edge)
+	c = cursor{before.tiles, s.searchLoose(s.layout.hops[0].Floor(edge-1)+int64(s.layout.hops[0]), c.loose)}
+	if s.straddles(c.tiles, edge) {
+		c.tiles++
+	}
+	return c, c == before
+}
+
+// straddles reports whether there is a tile at a position, and it starts before the edge.
+func (s *Series) straddles(i int, edge int64) bool {
+	if i == s.tiles.Len() {
+		return false
+	}
+	start, _ := s.layout.span(s.header(i))
+	return start < edge
+}
+
+// blurs reports whether the events on the two sides of an edge cannot be told apart, given the
+// first tile with an event at or after it. A read that is not in the past finds that only among
+// tiles that were kept for other windows.
+func (s *Series) blurs(first int, edge int64, hop window.Duration) bool {
+	if s.missing >= edge || first == s.tiles.Len() {
+		return s.missing >= edge
+	}
+	level := s.header(first).level()
+	return (level == lifetimeLevel || s.layout.hops[level] > hop) && s.straddles(first, edge)
+}
+
+// oldestFrom returns a time that no event after the cursor is before, other than in its own tile.
+func (s *Series) oldestFrom(c cursor) int64 {
+	oldest := int64(math.MaxInt64)
+	if c.tiles < s.tiles.Len() {
+		oldest, _ = s.layout.span(s.header(c.tiles))
+	}
+	if c.loose < len(s.loose) {
+		oldest = min(oldest, s.looseTime(c.loose))
+	}
+	return oldest
+}
