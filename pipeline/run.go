@@ -29,8 +29,9 @@ type Polled struct {
 }
 
 // Run polls, adds, flushes and commits until the context ends. Then it flushes and commits once
-// more, and returns nil unless that fails within [Config.StopTimeout]. Any other error is the
-// source's or one of those of [Pipeline.Add]. It closes neither the source nor the pipeline.
+// more, and returns nil unless it cannot flush within [Config.StopTimeout]. Any other error is the
+// source's or one of those of [Pipeline.Add]. A commit that fails is only logged, since it costs no
+// more than a longer replay. Run closes neither the source nor the pipeline.
 func (p *Pipeline) Run(ctx context.Context, source Source) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -41,7 +42,8 @@ func (p *Pipeline) Run(ctx context.Context, source Source) error {
 	stop()
 	// After a fatal error this flush fails at once, and what is safe is committed all the same.
 	offsets, failure := p.Flush(work)
-	return cmp.Or(err, failure, r.commit(work, offsets))
+	r.commit(work, offsets)
+	return cmp.Or(err, failure)
 }
 
 var errStopTimeout = errors.New("the time to stop in has run out")
@@ -77,7 +79,7 @@ func (r *runner) loop(ctx, work context.Context) error {
 		if err != nil {
 			return err
 		}
-		r.tryCommit(work, offsets)
+		r.commit(work, offsets)
 	}
 	return nil
 }
@@ -92,7 +94,7 @@ func (r *runner) consume(until, work context.Context) error {
 		}
 		if len(polled.Revoked) > 0 {
 			offsets, err := r.Release(work, polled.Revoked)
-			if r.tryCommit(work, offsets); err != nil {
+			if r.commit(work, offsets); err != nil {
 				return err
 			}
 		}
@@ -103,21 +105,15 @@ func (r *runner) consume(until, work context.Context) error {
 	return nil
 }
 
-func (r *runner) tryCommit(ctx context.Context, offsets Offsets) {
-	if err := r.commit(ctx, offsets); err != nil {
-		r.log.WarnContext(ctx, "a commit failed; the store has the messages, and a replay skips them", "error", err)
-	}
-}
-
-func (r *runner) commit(ctx context.Context, offsets Offsets) error {
+func (r *runner) commit(ctx context.Context, offsets Offsets) {
 	if len(offsets) == 0 || maps.Equal(offsets, r.committed) {
-		return nil
+		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
 	defer cancel()
-	err := r.source.Commit(ctx, offsets)
-	if err == nil {
-		r.committed = offsets
+	if err := r.source.Commit(ctx, offsets); err != nil {
+		r.log.WarnContext(ctx, "a commit failed; the store has the messages, and a replay skips them", "error", err)
+		return
 	}
-	return err
+	r.committed = offsets
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -153,13 +154,16 @@ type instance struct {
 	*pipeline.Pipeline
 	// doomed makes it die half-way through its next write of several rows.
 	doomed, dead atomic.Bool
-	cancel       func()
-	done         chan struct{}
-	err          error
+	// frozen makes it hang before such a write, cut off from the brokers, until thaw is closed.
+	frozen, cutOff atomic.Bool
+	thaw           chan struct{}
+	cancel         func()
+	done           chan struct{}
+	err            error
 }
 
 func (r *rig) start() *instance {
-	in := &instance{Store: r.config.Store, Lister: r.config.Store.(kvstore.Lister), done: make(chan struct{})}
+	in := &instance{Store: r.config.Store, Lister: r.config.Store.(kvstore.Lister), thaw: make(chan struct{}), done: make(chan struct{})}
 	options := append(slices.Clone(r.options), kgo.Dialer(in.dial), kgo.RetryTimeout(r.session))
 	config, producer := r.config, must(kgo.NewClient(options...))
 	config.Store, config.DeadLetters = in, kafka.DeadLetters(producer, r.letters)
@@ -186,6 +190,14 @@ func (in *instance) stop() error {
 }
 
 func (in *instance) Apply(ctx context.Context, mutations []kvstore.Mutation) []error {
+	if len(mutations) > 12 && in.frozen.CompareAndSwap(true, false) {
+		in.cutOff.Store(true)
+		select {
+		case <-in.thaw:
+		case <-ctx.Done():
+		}
+		in.cutOff.Store(false)
+	}
 	if len(mutations) > 12 && in.doomed.CompareAndSwap(true, false) {
 		in.Store.Apply(ctx, mutations[:len(mutations)/2])
 		in.dead.Store(true)
@@ -211,8 +223,8 @@ type mortalConn struct {
 }
 
 func (c mortalConn) Write(b []byte) (int, error) {
-	if c.of.dead.Load() {
-		return 0, errKilled
+	if c.of.dead.Load() || c.of.cutOff.Load() {
+		return 0, &net.OpError{Op: "write", Err: os.NewSyscallError("write", syscall.ECONNRESET)}
 	}
 	return c.Conn.Write(b)
 }

@@ -98,7 +98,7 @@ func (m *member) lookUp(ctx context.Context, topics []string) (map[string]string
 	m.mu.Unlock()
 	response, err := request.RequestWith(ctx, client)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("no broker answered; check the addresses, TLS and SASL: %w", err)
 	}
 	ids := map[string]string{}
 	for _, topic := range response.Topics {

@@ -129,8 +129,7 @@ func TestAWrongPasswordStopsTheSourceAndIsNotShown(t *testing.T) {
 	}
 	must(logIn("right-secret")).Close()
 	_, err := logIn("wrong-secret")
-	require.Error(t, err)
-	t.Log(err)
+	require.ErrorContains(t, err, "SASL")
 	assert.NotContains(t, err.Error()+log.String(), "-secret")
 }
 
