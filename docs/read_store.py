@@ -1,0 +1,71 @@
+"""Prints a group's definitions, lanes, heads and tiles from Redis, by the published schemas alone.
+
+    pip install fastavro redis
+    python docs/read_store.py redis://localhost:6379 card_activity
+
+format.md specifies the bytes. This reader checks fingerprints, but not checksums.
+"""
+
+import io
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import fastavro
+import redis
+from fastavro.schema import fingerprint, to_parsing_canonical_form
+
+schemas: dict[bytes, Any] = {}
+
+
+def learn(text: str) -> None:
+    schema = json.loads(text)
+    name = bytes.fromhex(fingerprint(to_parsing_canonical_form(schema), "CRC-64-AVRO"))
+    schemas[name] = fastavro.parse_schema(schema)
+
+
+def decode(frame: bytes) -> Any:
+    if frame[:3] != b"\x01\xc3\x01":
+        raise ValueError("not a frame of format version 1")
+    return fastavro.schemaless_reader(io.BytesIO(frame[11:-4]), schemas[frame[3:11]])
+
+
+def joined(cells: dict[bytes, bytes], part: bytes, lane: bytes) -> bytes:
+    pieces = [cells[b"%s/%s" % (part, lane)]]
+    while piece := cells.get(b"%s.%d/%s" % (part, len(pieces), lane)):
+        pieces.append(piece)
+    return b"".join(pieces)
+
+
+def lanes(cells: dict[bytes, bytes], part: bytes) -> list[bytes]:
+    return sorted(name[len(part) + 1 :] for name in cells if name.startswith(part + b"/"))
+
+
+def main(url: str, group: str) -> None:
+    for file in (Path(__file__).parent.parent / "internal/stored").glob("*.avsc"):
+        learn(file.read_text())
+    store, prefix = redis.Redis.from_url(url), f"sawtile/{group}/".encode()
+
+    cells = store.hgetall(prefix + b"definitions")
+    for generation in lanes(cells, b"d"):
+        definition = decode(joined(cells, b"d", generation))
+        learn(definition.pop("tile_schema"))
+        print("definition", generation.decode(), definition)
+    for row in store.scan_iter(prefix + b"lane/*"):
+        print("lane", row, decode(store.hgetall(row)[b"progress"]))
+    for row in store.scan_iter(prefix + b"key/*"):
+        cells = store.hgetall(row)
+        for lane in lanes(cells, b"h"):
+            head = decode(joined(cells, b"h", lane))
+            tracks = head.pop("tracks")
+            print("head", row, lane, head)
+            for number, track in enumerate(tracks):
+                pages = [joined(cells, b"p%d" % page["number"], lane) for page in track["pages"]]
+                for frame in [*pages, track["recent"]]:
+                    for tile in decode(frame):
+                        print("  tile", number, tile)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
