@@ -77,7 +77,7 @@ func (w *Writer[T]) AddBatch(ctx context.Context, values []T, outcomes []event.O
 	outcomes = resize(outcomes, len(values))
 	s, now := w.scratch.Get().(*scratch[T]), w.engine.clock.millis()
 	defer w.scratch.Put(s)
-	if w.engine.features.Batches() {
+	if w.engine.features.Batches() && len(values) >= fewestPacked {
 		return outcomes, w.addPacked(s, values, outcomes, now)
 	}
 	for i := range values {
@@ -89,8 +89,8 @@ func (w *Writer[T]) AddBatch(ctx context.Context, values []T, outcomes []event.O
 	return outcomes, failure
 }
 
-// mostPacked is the most events in one [lane.Batch], which keeps that in the processor's cache.
-const mostPacked = 2048
+// A [lane.Batch] is worth a turn at every lock from some size on, and fits the processor's cache up to another.
+const fewestPacked, mostPacked = 64, 2048
 
 func (w *Writer[T]) addPacked(s *scratch[T], values []T, outcomes []event.Outcome, now int64) (failure error) {
 	table, e := w.engine.features, &s.offers[0].Event

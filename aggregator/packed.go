@@ -102,7 +102,10 @@ func (s State) AddPacked(events []uint64, only *Selection) {
 		only = &s.in.row.all
 	}
 	words := s.words()
-	for _, p := range only.flat {
+	for i := range only.fused {
+		only.fused[i].addPacked(words, events)
+	}
+	for _, p := range only.unfused {
 		p.flat.addPacked(words[p.offset:], events, &p.input)
 	}
 }

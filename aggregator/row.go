@@ -78,6 +78,7 @@ func NewRow(schema event.Schema, specs []Spec, own ...Op) (*Row, error) {
 	}
 	r.sortFields()
 	r.planPacking()
+	r.all.fused, r.all.unfused = fuse(r.all.flat)
 	return r, nil
 }
 
@@ -136,7 +137,12 @@ func (r *Row) Check(time int64, row event.Row) error {
 }
 
 // Selection is some of a row's aggregations. Make one with [Row.Select].
-type Selection struct{ flat, boxed []*part }
+type Selection struct {
+	flat, boxed []*part
+	// fused and unfused are the flat parts once more.
+	fused   []fused
+	unfused []*part
+}
 
 // Select returns the given aggregations, so that work on the others can be skipped.
 func (r *Row) Select(aggregations ...int) *Selection {
@@ -144,6 +150,7 @@ func (r *Row) Select(aggregations ...int) *Selection {
 	for _, a := range aggregations {
 		s.include(r.aggregations[a].part)
 	}
+	s.fused, s.unfused = fuse(s.flat)
 	return s
 }
 

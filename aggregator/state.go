@@ -61,7 +61,10 @@ func (s State) MergeRun(src *States, start, end int, only *Selection) {
 		only = &r.all
 	}
 	words, run := s.words(), src.wordsOf(start, end)
-	for _, p := range only.flat {
+	for i := range only.fused {
+		only.fused[i].merge(words, run, r.words)
+	}
+	for _, p := range only.unfused {
 		p.flat.merge(words[p.offset:], run[p.offset:], r.words)
 	}
 	for _, p := range only.boxed {
@@ -82,6 +85,27 @@ func (s State) Result(aggregation int, at int64) (event.Value, error) {
 		return event.Value{}, err
 	}
 	return answer, err
+}
+
+// Output says where in a list of answers one aggregation's goes.
+type Output struct{ Aggregation, Position int }
+
+// Results is [State.Result] for several aggregations. It stops after the first that has an
+// error, and returns how many it has answered.
+func (s State) Results(answers []event.Value, outputs []Output, at int64) (int, error) {
+	words, aggregations := s.words(), s.in.row.aggregations
+	for i, o := range outputs {
+		var err error
+		if a := &aggregations[o.Aggregation]; a.flat != nil {
+			answers[o.Position], err = a.flatAnswer(words[a.part.offset:], at)
+		} else {
+			answers[o.Position], err = s.Result(o.Aggregation, at)
+		}
+		if err != nil {
+			return i + 1, err
+		}
+	}
+	return len(outputs), nil
 }
 
 // Reset empties the state.

@@ -1,6 +1,10 @@
 package aggregator
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/sawtile/sawtile/internal/cache"
+)
 
 // States is a sequence of states of one [Row], side by side in memory. Like a slice, it panics
 // on an index out of range.
@@ -34,6 +38,13 @@ func (s *States) Prefetch() int64 {
 	}
 	room := s.words[:cap(s.words)]
 	return int64(room[len(s.words)-1] + room[min(len(s.words)+s.row.words, len(room))-1])
+}
+
+// FetchLast asks the processor for up to n of the last states.
+func (s *States) FetchLast(n int) {
+	if s.len > 0 {
+		cache.FetchAll(s.wordsOf(max(s.len-n, 0), s.len))
+	}
 }
 
 // At returns the state at a position.

@@ -73,6 +73,7 @@ func (s *Series) Advance(horizon int64) {
 // advance lets only the given number of oldest tiles expire.
 func (s *Series) advance(horizon int64, mortal int) {
 	s.moveHorizon(horizon)
+	s.ownTiling()
 	kept := s.coarsen(mortal)
 	s.compactAt = min(withSlack(kept), s.layout.maxTiles)
 	if room := s.tiles.Cap(); kept+(s.compactAt-kept)/2 < room {

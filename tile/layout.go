@@ -36,6 +36,8 @@ type Layout struct {
 	passes   []pass
 	stages   []stage
 	maxTiles int
+	// noTiles stands for the tiles of every series that has never had one.
+	noTiles tiling
 	// packedWords is the row's, and worthATile the number of events that are as large as a tile.
 	packedWords, worthATile int
 }
@@ -47,12 +49,10 @@ type step struct {
 	// index is the position of the window in the layout.
 	index   int
 	window  window.Window
-	outputs []output
+	outputs []aggregator.Output
 	// needed holds the aggregations of this step and of those after it.
 	needed *aggregator.Selection
 }
-
-type output struct{ feature, aggregation int }
 
 // stage frees sets, lists and sketches in tiles that are kept only for other aggregations' sake.
 type stage struct {
@@ -89,6 +89,7 @@ func NewLayout(row *aggregator.Row, ladder window.Ladder, features []Feature) (*
 	if l.packedWords = row.PackedWords(); l.packedWords > 0 {
 		l.worthATile = row.Words() / l.packedWords
 	}
+	l.noTiles = tiling{tiles: row.NewStates(), compactAt: 1}
 	l.planPasses()
 	l.planStages()
 	return l, nil
@@ -104,7 +105,7 @@ func (l *Layout) planPasses() {
 		s := step{index: i, window: w}
 		for j, f := range l.features {
 			if f.Window == w {
-				s.outputs = append(s.outputs, output{j, f.Aggregation})
+				s.outputs = append(s.outputs, aggregator.Output{Aggregation: f.Aggregation, Position: j})
 			}
 		}
 		l.passes[len(l.passes)-1] = append(l.passes[len(l.passes)-1], s)
@@ -113,8 +114,8 @@ func (l *Layout) planPasses() {
 		var needed []int
 		for i, s := range slices.Backward(p) {
 			for _, o := range s.outputs {
-				if !slices.Contains(needed, o.aggregation) {
-					needed = append(needed, o.aggregation)
+				if !slices.Contains(needed, o.Aggregation) {
+					needed = append(needed, o.Aggregation)
 				}
 			}
 			p[i].needed = l.row.Select(needed...)

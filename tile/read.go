@@ -68,7 +68,7 @@ func (l *Layout) read(into *Reading, at int64, ahead bool, series []*Series) (fa
 		return errReadTime
 	}
 	for _, s := range series {
-		if at < s.horizon {
+		if s.prefetchForRead(); at < s.horizon {
 			s.settle()
 			into.Exact = into.Exact && s.remembers(at)
 		}
@@ -158,15 +158,16 @@ func (r *Reading) recall(st *step, s *Series, edge, above int64) bool {
 }
 
 func (r *Reading) answer(st *step, at int64) (failure error) {
-	for _, o := range st.outputs {
-		var err error
-		switch r.Values[o.feature], err = r.total.Result(o.aggregation, at); {
+	for outputs := st.outputs; len(outputs) > 0; {
+		n, err := r.total.Results(r.Values, outputs, at)
+		switch last := outputs[n-1].Position; {
 		case err == nil:
 		case errors.Is(err, aggregator.ErrPartial):
-			r.Partial = append(r.Partial, o.feature)
+			r.Partial = append(r.Partial, last)
 		case failure == nil:
-			failure = &FeatureError{o.feature, err}
+			failure = &FeatureError{last, err}
 		}
+		outputs = outputs[n:]
 	}
 	return failure
 }

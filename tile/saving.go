@@ -43,17 +43,15 @@ func (s *Series) Tiles() iter.Seq[Tile] {
 // Removed returns the starts of the tiles that were there at [Series.MarkSaved] and have since
 // been merged or dropped. A changed tile may have one of these starts, so delete before you write.
 func (s *Series) Removed() []int64 {
-	if s.settle(); s.removed == nil {
-		return nil
-	}
-	return *s.removed
+	s.settle()
+	return s.removed
 }
 
 func (s *Series) noteRemoved(start, end int) {
 	for i := start; i < end; i++ {
 		if h := s.header(i); h&saved != 0 {
 			start, _ := s.layout.span(h)
-			s.removed = new(append(s.Removed(), start))
+			s.removed = append(s.removed, start)
 		}
 	}
 }
@@ -61,6 +59,7 @@ func (s *Series) noteRemoved(start, end int) {
 // MarkSaved says that the store now holds the series as it is.
 func (s *Series) MarkSaved() {
 	s.settle()
+	s.ownTiling()
 	s.removed = nil
 	for i := range s.tiles.Len() {
 		h := s.header(i) | saved | unchanged

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sawtile/sawtile/aggregator"
 	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/internal/cache"
 )
 
 // ErrFull means that an event needs a new tile in a series that has [MaxTiles].
@@ -21,21 +22,33 @@ type Series struct {
 	// loose holds the packed events that are not in their tiles yet, in the order of their times.
 	loose   []uint64
 	horizon int64
-	memo    *memo
-	tiles   aggregator.States
-	// newest copies the last tile's header, which spares most adds a cache miss.
-	newest header
 	// missing is the time of the latest event that no tile holds.
 	missing int64
+	memo    *memo
+	*tiling
+}
+
+// tiling is the part of a series that most series never need.
+type tiling struct {
+	tiles aggregator.States
+	// newest copies the last tile's header, which spares most adds a cache miss.
+	newest header
 	// compactAt is the number of tiles at which coarsening next catches up with the horizon.
 	compactAt int
-	// removed holds the starts of saved tiles that are gone. Few series have any.
-	removed *[]int64
+	// removed holds the starts of saved tiles that are gone.
+	removed []int64
 }
 
 // NewSeries returns a series with no tiles.
 func (l *Layout) NewSeries() Series {
-	return Series{layout: l, tiles: l.row.NewStates(), horizon: never, missing: never, compactAt: 1}
+	return Series{layout: l, horizon: never, missing: never, tiling: &l.noTiles}
+}
+
+// ownTiling comes before any change to the tiling.
+func (s *Series) ownTiling() {
+	if s.tiling == &s.layout.noTiles {
+		s.tiling = new(s.layout.noTiles)
+	}
 }
 
 // header is a tile's tag: its latest event time, its level, from which its start follows, and
@@ -135,6 +148,7 @@ func (s *Series) Add(time int64, row event.Row, horizon int64) error {
 		return s.addLoose(time, row, horizon)
 	}
 	s.settle()
+	s.ownTiling()
 	i, found := s.locate(time)
 	if !found && s.tiles.Len() >= s.compactAt {
 		if err := s.layout.row.Check(time, row); err != nil {
@@ -168,6 +182,7 @@ func (s *Series) Add(time int64, row event.Row, horizon int64) error {
 
 // tileFor returns the tile that covers time, new if need be, and notes that it changes.
 func (s *Series) tileFor(time int64) int {
+	s.ownTiling()
 	i, found := s.locate(time)
 	h := newHeader(time, 0)
 	if found {
@@ -189,13 +204,26 @@ func (s *Series) moveHorizon(horizon int64) {
 // enough in the past to cover it does not claim to be exact.
 func (s *Series) Miss(time int64) { s.missing = max(s.missing, time) }
 
-// Prefetch warms the memory that the next add is likely to use, so that a caller with events for
-// many series can overlap their cache misses. See [aggregator.States.Prefetch] for the result.
-func (s *Series) Prefetch() int64 {
-	if room := s.loose[:cap(s.loose)]; len(room) > 0 {
-		return int64(room[max(len(s.loose), 1)-1] + room[min(len(s.loose)+s.layout.packedWords, len(room))-1])
+// Prefetch asks the processor for the memory that the next [Series.AddPacked] will use.
+func (s *Series) Prefetch() {
+	if n := len(s.loose); n == cap(s.loose) {
+		s.prefetchForRead()
+	} else {
+		cache.FetchAll(s.loose[max(n-1, 0) : n+1])
 	}
-	return s.tiles.Prefetch()
+}
+
+func (s *Series) prefetchForRead() {
+	const mostWords = 96
+	cache.FetchAll(s.loose[max(len(s.loose)-mostWords, 0):])
+	if s.tiling != &s.layout.noTiles {
+		cache.Fetch(s.tiling)
+	}
+	if s.memo != nil {
+		cache.Fetch(s.memo)
+		cache.FetchAll(s.memo.spans)
+		s.memo.merged.FetchLast(len(s.memo.spans))
+	}
 }
 
 // Len returns the number of tiles.

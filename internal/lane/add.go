@@ -19,7 +19,7 @@ func (t *Table) Add(e *plan.Event, now int64) (event.Outcome, error) {
 		t.drain(sh)
 		return t.add(sh, uint32(hash), e, now)
 	}
-	if t.push(&sh.queue, hash, e, now, stream); sh.queue.Len() == lookAhead {
+	if t.push(&sh.queue, hash, e, now, stream); sh.queue.Len() == queueLength {
 		t.drain(sh)
 	}
 	t.advance(sh, e.Time)

@@ -3,15 +3,16 @@ package lane
 import (
 	"github.com/sawtile/sawtile/aggregator"
 	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/internal/cache"
 	"github.com/sawtile/sawtile/internal/plan"
 	"github.com/sawtile/sawtile/watermark"
 )
 
-// An add to a cold key waits for three cache misses in a row: the slot, the entry and the end of
-// its events. Events that are added together have their misses together.
+// An add to a cold key would wait for three cache misses in a row: the slot, the entry and the
+// end of its events. In a batch, each is asked for while earlier events are being added.
 
-// lookAhead is the number of events whose misses are overlapped.
-const lookAhead = 16
+// lead is the number of events between asking for memory and using it.
+const lead = 5
 
 // Batch holds packed events. It has no pointers but to its buffers, which are reused.
 type Batch struct {
@@ -20,8 +21,6 @@ type Batch struct {
 	words  []uint64
 	// order lists the events shard by shard.
 	order []int32
-	// sink keeps the compiler from dropping loads whose only purpose is to fill the cache.
-	sink int64
 }
 
 type batched struct {
@@ -54,13 +53,12 @@ func (t *Table) Push(b *Batch, e *plan.Event, now int64) {
 // AddBatch adds the events as [Table.Add] would, with one turn at each shard's lock. It fills in
 // an outcome for each, and empties the batch.
 func (t *Table) AddBatch(b *Batch, outcomes []event.Outcome) {
-	var ends [shards]int32
+	var counts, ends [shards]int32
 	for i := range b.events {
-		ends[shardIndex(b.events[i].hash)]++
+		counts[shardIndex(b.events[i].hash)]++
 	}
-	var start int32
-	for i, n := range ends {
-		ends[i], start = start, start+n
+	for i := 1; i < shards; i++ {
+		ends[i] = ends[i-1] + counts[i-1]
 	}
 	b.order = append(b.order[:0], make([]int32, len(b.events))...)
 	for i := range b.events {
@@ -68,78 +66,78 @@ func (t *Table) AddBatch(b *Batch, outcomes []event.Outcome) {
 		b.order[*end] = int32(i)
 		*end++
 	}
-	// A shard that is busy is left for the second round, so that two batches pass each other.
+	// A few shards are held at a time. A busy one is left for later, so that batches pass each other.
 	var busy []int
-	share := func(i int) []int32 {
-		if i == 0 {
-			return b.order[:ends[0]]
-		}
-		return b.order[ends[i-1]:ends[i]]
-	}
+	var first, start int32
 	for i := range t.shards {
-		if len(share(i)) == 0 {
+		free := t.shards[i].mu.TryLock()
+		if !free {
+			busy = append(busy, i)
+			t.addHeld(b, b.order[start:ends[i]-counts[i]], t.shards[first:i], outcomes)
+		} else if ends[i]-start >= mostHeld || i == shards-1 {
+			t.addHeld(b, b.order[start:ends[i]], t.shards[first:i+1], outcomes)
+		} else {
 			continue
 		}
-		if sh := &t.shards[i]; sh.mu.TryLock() {
-			t.addShare(sh, b, share(i), outcomes)
-			sh.mu.Unlock()
-		} else {
-			busy = append(busy, i)
-		}
+		first, start = int32(i+1), ends[i]
 	}
 	for _, i := range busy {
-		sh := &t.shards[i]
-		sh.mu.Lock()
-		t.addShare(sh, b, share(i), outcomes)
-		sh.mu.Unlock()
+		if counts[i] > 0 {
+			t.shards[i].mu.Lock()
+			t.addHeld(b, b.order[ends[i]-counts[i]:ends[i]], t.shards[i:i+1], outcomes)
+		}
 	}
 	b.reset()
 }
 
-func (t *Table) addShare(sh *shard, b *Batch, share []int32, outcomes []event.Outcome) {
-	t.drain(sh)
-	for len(share) > 0 {
-		group := share[:min(len(share), lookAhead)]
-		share = share[len(group):]
-		b.warm(sh, group)
-		for _, i := range group {
-			outcomes[i] = t.addPacked(sh, b, i, true)
-			sh.counts[outcomes[i]]++
+// mostHeld is the number of events after which a batch lets go of its locks.
+const mostHeld = 100
+
+// addHeld adds the events of shards that are locked, and unlocks those.
+func (t *Table) addHeld(b *Batch, order []int32, held []shard, outcomes []event.Outcome) {
+	for i := range held {
+		t.drain(&held[i])
+	}
+	t.addAll(b, order, outcomes)
+	for i := range held {
+		held[i].mu.Unlock()
+	}
+}
+
+// addAll adds events whose shards are locked. Without outcomes, they are known to be on time.
+func (t *Table) addAll(b *Batch, order []int32, outcomes []event.Outcome) {
+	var likely [2 * lead]*entry
+	within := func(n int) bool { return uint(n) < uint(len(order)) }
+	for n := range len(order) + 3*lead {
+		if within(n) {
+			hash := b.events[order[n]].hash
+			t.shards[shardIndex(hash)].keys.fetchSlot(uint32(hash))
+		}
+		if n -= lead; within(n) {
+			hash := b.events[order[n]].hash
+			e := t.shards[shardIndex(hash)].keys.guess(uint32(hash))
+			if likely[n%len(likely)] = e; e != nil {
+				cache.Fetch(e)
+			}
+		}
+		if n -= lead; within(n) && likely[n%len(likely)] != nil {
+			likely[n%len(likely)].Series.Prefetch()
+		}
+		if n -= lead; within(n) {
+			t.addPacked(b, order[n], outcomes)
 		}
 	}
 }
 
-// warm fetches what the events will need, one level at a time.
-func (b *Batch) warm(sh *shard, group []int32) {
-	var likely [lookAhead]*entry
-	sink := b.sink
-	for _, i := range group {
-		sink += int64(sh.keys.firstSlot(uint32(b.events[i].hash)))
-	}
-	for n, i := range group {
-		likely[n] = sh.keys.guess(uint32(b.events[i].hash))
-	}
-	for _, e := range likely[:len(group)] {
-		if e != nil {
-			sink += int64(e.hash) + e.Expires
-		}
-	}
-	for _, e := range likely[:len(group)] {
-		if e != nil {
-			sink += e.Series.Prefetch()
-		}
-	}
-	b.sink = sink
-}
-
-// addPacked adds one event of a batch. Unless it is to judge that, it is known to be on time.
-func (t *Table) addPacked(sh *shard, b *Batch, i int32, judge bool) event.Outcome {
+func (t *Table) addPacked(b *Batch, i int32, outcomes []event.Outcome) {
 	e, stride := &b.events[i], int32(t.row.PackedWords())
-	key, words := b.keys[e.keyStart:e.keyEnd], b.words[i*stride:(i+1)*stride]
-	found, time, outcome := sh.keys.find(uint32(e.hash), key), aggregator.PackedTime(words[0]), event.Accepted
-	if judge {
-		if outcome = t.judge(found, time, e.now); !outcome.Taken() {
-			return outcome
+	sh, key, words := &t.shards[shardIndex(e.hash)], b.keys[e.keyStart:e.keyEnd], b.words[i*stride:(i+1)*stride]
+	found, time := sh.keys.find(uint32(e.hash), key), aggregator.PackedTime(words[0])
+	if outcomes != nil {
+		outcome := t.judge(found, time, e.now)
+		sh.counts[outcome]++
+		if outcomes[i] = outcome; !outcome.Taken() {
+			return
 		}
 		sh.clock.Advance(time)
 	}
@@ -147,5 +145,4 @@ func (t *Table) addPacked(sh *shard, b *Batch, i int32, judge bool) event.Outcom
 		found = t.insert(sh, uint32(e.hash), key, e.now)
 	}
 	t.plan.TakePacked(&found.State, e.stream, time, words, e.now)
-	return outcome
 }

@@ -3,6 +3,8 @@ package lane
 import (
 	"math/bits"
 	"slices"
+
+	"github.com/sawtile/sawtile/internal/cache"
 )
 
 // index holds entries side by side and finds them by open addressing. Its slots are small enough
@@ -51,12 +53,11 @@ func (x *index) find(hash uint32, key []byte) *entry {
 	return nil
 }
 
-// firstSlot returns the slot at which a search for the hash starts.
-func (x *index) firstSlot(hash uint32) uint32 {
-	if len(x.slots) == 0 {
-		return 0
+// fetchSlot asks the processor for the slot at which a search for the hash starts.
+func (x *index) fetchSlot(hash uint32) {
+	if len(x.slots) > 0 {
+		cache.Fetch(&x.slots[hash&uint32(len(x.slots)-1)])
 	}
-	return x.slots[hash&uint32(len(x.slots)-1)]
 }
 
 // guess returns the entry that most likely has the hash, without looking at it.

@@ -4,19 +4,18 @@ package lane
 // without a look at the key. Such events wait in the shard's queue, and are then added as a
 // batch. Whatever looks at a shard's entries drains the queue first.
 
-var inOrder = [lookAhead]int32{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}
+const queueLength = 32
+
+var inOrder = func() (order [queueLength]int32) {
+	for i := range order {
+		order[i] = int32(i)
+	}
+	return order
+}()
 
 func (t *Table) drain(sh *shard) {
-	if sh.queue.Len() > 0 {
-		t.addQueued(sh)
+	if n := sh.queue.Len(); n > 0 {
+		t.addAll(&sh.queue, inOrder[:n], nil)
+		sh.queue.reset()
 	}
-}
-
-func (t *Table) addQueued(sh *shard) {
-	group := inOrder[:sh.queue.Len()]
-	sh.queue.warm(sh, group)
-	for _, i := range group {
-		t.addPacked(sh, &sh.queue, i, false)
-	}
-	sh.queue.reset()
 }
