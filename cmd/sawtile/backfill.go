@@ -75,6 +75,8 @@ func runBackfill(ctx context.Context, c *call) (err error) {
 	if job.MemoryLimit = *memory; *memory > 0 {
 		defer debug.SetMemoryLimit(debug.SetMemoryLimit(*memory / 5 * 4)) // the rest is for what the runtime does not count
 	}
+	// The heap is mostly plain bytes, so collecting often costs less than touching fresh memory.
+	defer debug.SetGCPercent(debug.SetGCPercent(25))
 	job.OnInvalid = reports.onInvalid
 	summary, err := c.backfill(ctx, job, out)
 	var total event.Counts

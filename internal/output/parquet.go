@@ -18,7 +18,7 @@ import (
 const (
 	parquetMagic = "PAR1"
 	// A batch gives each column one page. It is small enough to stay in the processor's cache.
-	parquetBatchBytes = 512 << 10
+	parquetBatchBytes = 1 << 20
 	// A row group, which is held in memory, ends at either limit. Bytes count after compression.
 	rowGroupBytes, rowGroupRows = 16 << 20, 1 << 20
 )

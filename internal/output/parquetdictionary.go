@@ -18,6 +18,10 @@ type dictionary struct {
 	numbers, others []int32
 }
 
+// mostEntries keeps a dictionary in the processor's cache. One of 65,535 entries would make a
+// training set of amounts 30% smaller, and 7% slower to write.
+const mostEntries = 8192
+
 func (d *dictionary) len() int { return len(d.words) / 8 }
 
 func wordAt(words []byte, i int) uint64 { return binary.LittleEndian.Uint64(words[8*i : 8*i+8]) }
@@ -27,10 +31,10 @@ func (d *dictionary) home(word uint64) int {
 	return int((word^word>>32)*goldenRatio>>32) & (len(d.slots) - 1)
 }
 
-// number returns the entry for each word of values, or false if they might not all fit.
+// number returns the entry for each word of values, or false if the dictionary is full.
 func (d *dictionary) number(values []byte) (_ []int32, ok bool) {
 	count := len(values) / 8
-	if d.len()+count > math.MaxUint16 {
+	if d.len() > mostEntries || d.len()+count > math.MaxUint16 {
 		return nil, false
 	}
 	if need := 2 * (d.len() + count); need > len(d.slots) {

@@ -15,7 +15,7 @@ type queue struct {
 }
 
 func newQueue() queue {
-	const spare, mostCores = 3, 8
+	const spare, mostCores = 2, 8
 	idle, last := make(chan *batch, spare+min(runtime.GOMAXPROCS(0), mostCores)), make(chan struct{})
 	for range cap(idle) {
 		idle <- new(batch)
