@@ -49,7 +49,7 @@ func TestDamagedCellsGiveAnErrorThatNamesTheKey(t *testing.T) {
 			damaged = append(damaged, cells["p1/default"])
 		}
 		for _, value := range damaged {
-			s.setCell("a", name, value)
+			s.setCell(name, value)
 			features, err := fetcher.Get(t.Context(), sawtile.Query{Key: sawtile.Key("a")})
 			require.ErrorIs(t, err, codec.ErrDamaged, name)
 			require.ErrorContains(t, err, `group cards, key ["a"]: lane "default"`)
@@ -60,13 +60,13 @@ func TestDamagedCellsGiveAnErrorThatNamesTheKey(t *testing.T) {
 		require.ErrorIs(t, err, codec.ErrDamaged)
 		assert.Zero(t, outcome)
 		assert.Equal(t, before, s.cells("a"), "damage is not written over")
-		s.setCell("a", name, whole)
+		s.setCell(name, whole)
 	}
 }
 
 func TestDeletingADamagedKeyMendsIt(t *testing.T) {
 	s, c := pagedSite(t)
-	s.setCell("a", "s/default", []byte("damage"))
+	s.setCell("s/default", []byte("damage"))
 	c.add(s.charge("a", 1))
 	require.ErrorIs(t, c.engine.Flush(t.Context()), codec.ErrDamaged)
 	require.NoError(t, c.engine.Delete(t.Context(), sawtile.Key("a")))
@@ -79,7 +79,7 @@ func TestANewerFormatIsRefusedAsSuch(t *testing.T) {
 	s, c := pagedSite(t)
 	head := s.cells("a")["h/default"]
 	head[0]++
-	s.setCell("a", "h/default", withChecksum(head[:len(head)-4]))
+	s.setCell("h/default", withChecksum(head[:len(head)-4]))
 	_, fetched := s.fetcher(c.group).Get(t.Context(), sawtile.Query{Key: sawtile.Key("a")})
 	_, added := s.open(paged, sawtile.Options{}).writer.Add(t.Context(), s.charge("a", 1))
 	for _, err := range []error{fetched, added, c.engine.Delete(t.Context(), sawtile.Key("a"))} {

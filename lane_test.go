@@ -2,6 +2,7 @@ package sawtile_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -65,8 +66,8 @@ func TestAKeyHasALimitOfLanes(t *testing.T) {
 	c.flush()
 	cells := s.cells("a")
 	for lane := 1; lane < 4096; lane++ {
-		s.setCell("a", fmt.Sprint("h/", lane), cells["h/0"])
-		s.setCell("a", fmt.Sprint("s/", lane), cells["s/0"])
+		s.setCell(fmt.Sprint("h/", lane), cells["h/0"])
+		s.setCell(fmt.Sprint("s/", lane), cells["s/0"])
 	}
 	_, err := s.open(sumOfCents, sawtile.Options{Lane: "4096"}).writer.Add(t.Context(), s.charge("a", 1))
 	require.ErrorContains(t, err, `key ["a"]: the key has the limit of 4096 lanes`)
@@ -118,32 +119,51 @@ func TestAWriteThatLandsLateBringsNoDeletedKeyBack(t *testing.T) {
 	assert.Equal(t, "[0,null]", s.fetch(c, "a"))
 }
 
-func TestARollupClosesAWindowThatAStaleOwnerOpened(t *testing.T) {
-	s := newSite(t)
+// rival is one of several engines of a rollup that counts by the minute.
+type rival struct {
+	*sawtile.RollupEngine
+	*sawtile.Writer[charge]
+	counts []int64
+}
+
+func (s *site) rival() *rival {
 	rollup, err := sawtile.ParseRollup([]byte("kind: Rollup" + cardFields + "every: [1m]\naggregations: [{op: count}]"))
-	require.NoError(t, err)
-	var counts []int64
+	require.NoError(s.t, err)
+	r := new(rival)
 	sink := sawtile.RowSinkFunc(func(_ context.Context, rows []sawtile.RollupRow) error {
-		counts = append(counts, rows[0].Values[0].Int())
+		r.counts = append(r.counts, rows[0].Values[0].Int())
 		return nil
 	})
-	var engines [2]*sawtile.RollupEngine
-	var lanes [2]*sawtile.Lane
-	for i := range engines {
-		engines[i], err = sawtile.OpenRollup(t.Context(), rollup, sink, s.options(sawtile.Options{WriteThrough: true}))
-		require.NoError(t, err)
-		defer engines[i].Close(t.Context())
-		lanes[i], err = engines[i].OpenLane(t.Context(), "topic")
-		require.NoError(t, err)
-	}
-	for i, want := range []event.Outcome{event.Accepted, event.Duplicate} {
-		writer, err := sawtile.Bind[charge](engines[i])
-		require.NoError(t, err)
-		outcome, err := writer.AddAt(t.Context(), lanes[i], sawtile.Offset(0), s.charge("a", 1))
-		require.NoError(t, err)
-		require.Equal(t, want, outcome)
-	}
+	r.RollupEngine, err = sawtile.OpenRollup(s.t.Context(), rollup, sink, s.options(sawtile.Options{WriteThrough: true}))
+	require.NoError(s.t, err)
+	s.t.Cleanup(func() { _ = r.Close(s.t.Context()) })
+	r.Writer, err = sawtile.Bind[charge](r.RollupEngine)
+	require.NoError(s.t, err)
+	return r
+}
+
+func TestARollupClosesAWindowThatAStaleOwnerOpened(t *testing.T) {
+	s := newSite(t)
+	stale, owner := s.rival(), s.rival()
+	staleLane, staleErr := stale.OpenLane(t.Context(), "topic")
+	lane, err := owner.OpenLane(t.Context(), "topic")
+	require.NoError(t, errors.Join(staleErr, err))
+	_, staleErr = stale.AddAt(t.Context(), staleLane, sawtile.Offset(0), s.charge("a", 1))
+	outcome, err := owner.AddAt(t.Context(), lane, sawtile.Offset(0), s.charge("a", 1))
+	require.NoError(t, errors.Join(staleErr, err))
+	require.Equal(t, event.Duplicate, outcome)
 	s.pass(time.Minute)
-	require.NoError(t, engines[1].Flush(t.Context()))
-	assert.Equal(t, []int64{1}, counts)
+	require.NoError(t, owner.Flush(t.Context()))
+	assert.Equal(t, []int64{1}, owner.counts)
+}
+
+func TestFinishEmitsAWindowThatAnotherWriterHasChanged(t *testing.T) {
+	s := newSite(t)
+	rivals := []*rival{s.rival(), s.rival()}
+	for _, r := range rivals {
+		_, err := r.Add(t.Context(), s.charge("a", 1))
+		require.NoError(t, err)
+	}
+	require.NoError(t, rivals[0].Finish(t.Context()))
+	assert.Equal(t, []int64{2}, rivals[0].counts)
 }

@@ -103,9 +103,9 @@ func (s *site) cells(card string) map[string][]byte {
 	return cells
 }
 
-// setCell deletes the cell if the value is empty.
-func (s *site) setCell(card, name string, value []byte) {
-	m := kvstore.Mutation{Key: rowOf(card), Deletes: []string{name}}
+// setCell changes a cell of the key "a", and deletes it if the value is empty.
+func (s *site) setCell(name string, value []byte) {
+	m := kvstore.Mutation{Key: rowOf("a"), Deletes: []string{name}}
 	if len(value) > 0 {
 		m = kvstore.Mutation{Key: m.Key, Puts: []kvstore.Cell{{Name: name, Value: value}}, TTL: time.Hour}
 	}
