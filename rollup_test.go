@@ -158,6 +158,14 @@ func TestAWindowIsEmittedByIdleness(t *testing.T) {
 	})
 }
 
+func TestOnlyAFlushJudgesSilence(t *testing.T) {
+	r := newRollupRig(t, "every: [15m, 1h]\nwatermark: {scope: stream}", nil)
+	r.add("a", "1m", 1, event.Accepted)
+	r.elapsed.Add(int64(time.Hour))
+	r.add("b", "15m", 2, event.Accepted, "a 00:00-00:15 #0: 1")
+	r.wait(0, "a 00:00-01:00 #0: 1")
+}
+
 func TestIdleKeysAreClosedInTheBackground(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		rollup, err := sawtile.ParseRollup([]byte(sensorRollup + "every: [1h]\nwatermark: {idle: 90s}"))

@@ -175,6 +175,27 @@ func TestARollupHoldsLittleMoreThanKeep(t *testing.T) {
 	}
 }
 
+func TestARevisionHasOneContentEvenBeyondKeep(t *testing.T) {
+	rollup, sums := rollupLayout(t, 0, rhythm{10, 20, 5}).NewRollup(), map[int64]int64{}
+	emitter := tile.Emitter{Hold: true, Emit: func(e tile.Emission) {
+		if sum, _ := e.State.Result(0, e.End); e.End == 10 {
+			sums[e.Revision] = sum.Int()
+		}
+	}}
+	for range 2 {
+		require.NoError(t, rollup.Add(5, event.Row{event.IntValue(1)}, 5))
+		rollup.Emit(15, 0, &emitter)
+	}
+	assert.Equal(t, map[int64]int64{0: 1, 1: 2}, sums)
+}
+
+func TestDeliveredBeforeAnyEmissionDropsNothing(t *testing.T) {
+	rollup := rollupLayout(t, 0, rhythm{10, 10, 5}).NewRollup()
+	require.NoError(t, rollup.Add(5, event.Row{event.IntValue(1)}, math.MinInt64))
+	rollup.Delivered()
+	assert.Equal(t, 1, rollup.Track(0).Len())
+}
+
 func TestARollupThatIsNeverIdleGivesNothingUp(t *testing.T) {
 	rollup := rollupLayout(t, 1000, rhythm{10, 10, math.MaxInt64}).NewRollup()
 	rollup.Emit(500, window.MaxDuration, &tile.Emitter{})

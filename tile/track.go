@@ -105,6 +105,11 @@ func (t *Track) findMark(w window.Span) (int, bool) {
 // noteEvent marks the windows that an event is about to revise.
 func (t *Track) noteEvent(time, closed, oldest int64) {
 	period := &t.cadence.Period
+	// A window that is beyond keep changes with its panes, and must not be repeated as it was.
+	for i := 0; time < oldest && i < len(t.marks) && t.marks[i].End < oldest; i++ {
+		m := &t.marks[i]
+		m.Due = m.Due || m.Undelivered && m.Start <= time && time < m.End
+	}
 	for w := period.First(max(time, oldest-1)); w.Start <= time; w = period.Next(w) {
 		switch i, marked := t.findMark(w); {
 		case marked:

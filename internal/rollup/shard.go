@@ -52,13 +52,13 @@ func (s *shard) run(stream watermark.Clock, now int64) {
 		hashes := s.keys.warm(tasks[:min(len(tasks), lookAhead)])
 		for i, hash := range hashes {
 			t := &tasks[i]
-			s.closeBy(t.stream, now)
+			s.closeBy(t.stream)
 			s.add(hash, t.Offer, t.stream, now)
 			t.rows = len(s.outbox.Rows)
 		}
 		tasks = tasks[len(hashes):]
 	}
-	s.closeBy(stream, now)
+	s.closeBy(stream)
 }
 
 func (s *shard) add(hash uint64, o *plan.Offer, stream watermark.Clock, now int64) {
@@ -84,13 +84,13 @@ func (s *shard) add(hash uint64, o *plan.Offer, stream watermark.Clock, now int6
 }
 
 // closeBy emits the windows that the stream's clock has closed, if that is the one that counts.
-func (s *shard) closeBy(stream watermark.Clock, now int64) {
+func (s *shard) closeBy(stream watermark.Clock) {
 	for mark := s.plan.Policy.Watermark(stream); ; {
 		e, ok := s.ends.Pop(mark)
 		if !ok {
 			return
 		}
-		s.emit(e, stream, now)
+		s.emit(e, stream, e.Written) // only a flush judges silence
 		s.arm(e)
 	}
 }
