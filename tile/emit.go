@@ -45,8 +45,8 @@ func (r *Rollup) Emit(watermark int64, silence window.Duration, to *Emitter) {
 	if gone {
 		r.oldest = max(r.oldest, r.closed+1)
 	}
-	for i := range r.tracks {
-		t, through := &r.tracks[i], r.closed
+	for i := range r.tracks() {
+		t, through := &r.tracks()[i], r.closed
 		if t.due {
 			t.emitMarked(i, to)
 		}
@@ -120,8 +120,8 @@ func (t *Track) emit(cadence int, w window.Span, revision int64, to *Emitter) {
 
 // Delivered says that the emissions that were held have arrived.
 func (r *Rollup) Delivered() {
-	for i := range r.tracks {
-		t := &r.tracks[i]
+	for i := range r.tracks() {
+		t := &r.tracks()[i]
 		t.due = false
 		for n := range t.marks {
 			t.marks[n].Undelivered = false

@@ -49,7 +49,9 @@ func (l *RollupLayout) Row() *aggregator.Row { return l.row }
 // other than to move it.
 type Rollup struct {
 	layout *RollupLayout
-	tracks []Track
+	// A single track is held in place, which saves a cache miss on each event.
+	single  [1]Track
+	several []Track
 	// closed is the watermark of the last [Rollup.Emit]. Every window that ends by then, and
 	// holds an event, has been emitted or has a mark that is due.
 	closed int64
@@ -59,11 +61,21 @@ type Rollup struct {
 
 // NewRollup returns a rollup with no events.
 func (l *RollupLayout) NewRollup() Rollup {
-	r := Rollup{layout: l, tracks: make([]Track, len(l.cadences)), closed: never, oldest: never}
-	for i := range r.tracks {
-		r.tracks[i] = Track{cadence: &l.cadences[i], panes: l.row.NewStates(), newest: never, nextEnd: math.MaxInt64, expireAt: never}
+	r := Rollup{layout: l, closed: never, oldest: never}
+	if len(l.cadences) > 1 {
+		r.several = make([]Track, len(l.cadences))
+	}
+	for i := range r.tracks() {
+		r.tracks()[i] = Track{cadence: &l.cadences[i], panes: l.row.NewStates(), newest: never, nextEnd: math.MaxInt64, expireAt: never}
 	}
 	return r
+}
+
+func (r *Rollup) tracks() []Track {
+	if r.several != nil {
+		return r.several
+	}
+	return r.single[:]
 }
 
 func (r *Rollup) oldestAt(watermark int64) int64 {
@@ -87,14 +99,14 @@ func (r *Rollup) Add(time int64, row event.Row, watermark int64) error {
 	if err := r.layout.row.Check(time, row); err != nil {
 		return err
 	}
-	for i := range r.tracks {
-		if t := &r.tracks[i]; t.panes.Len() >= MaxTiles && !t.holds(t.cadence.Period.Pane(time)) {
+	for i := range r.tracks() {
+		if t := &r.tracks()[i]; t.panes.Len() >= MaxTiles && !t.holds(t.cadence.Period.Pane(time)) {
 			return ErrFull
 		}
 	}
 	oldest := r.oldestAt(watermark)
-	for i := range r.tracks {
-		if t := &r.tracks[i]; t.cadence.reaches(time, oldest) {
+	for i := range r.tracks() {
+		if t := &r.tracks()[i]; t.cadence.reaches(time, oldest) {
 			t.noteEvent(time, r.closed, oldest)
 			_ = t.paneFor(time).Add(time, row) // the row has been checked
 		}
@@ -106,8 +118,8 @@ func (r *Rollup) Add(time int64, row event.Row, watermark int64) error {
 // [math.MaxInt64].
 func (r *Rollup) NextEnd() int64 {
 	end := int64(math.MaxInt64)
-	for i := range r.tracks {
-		end = min(end, r.tracks[i].nextEnd)
+	for i := range r.tracks() {
+		end = min(end, r.tracks()[i].nextEnd)
 	}
 	return end
 }
@@ -116,8 +128,8 @@ func (r *Rollup) NextEnd() int64 {
 // [window.Lifetime].
 func (r *Rollup) NextSilence() window.Duration {
 	silence := window.Lifetime
-	for i := range r.tracks {
-		switch t := &r.tracks[i]; {
+	for i := range r.tracks() {
+		switch t := &r.tracks()[i]; {
 		case t.due:
 			return 0
 		case t.nextEnd != math.MaxInt64:
@@ -131,20 +143,16 @@ func (r *Rollup) NextSilence() window.Duration {
 
 // Prefetch is [Series.Prefetch] for a rollup.
 func (r *Rollup) Prefetch() (sink int64) {
-	for i := range r.tracks {
-		if t := &r.tracks[i]; t.panes.Len() > 0 {
+	for i := range r.tracks() {
+		if t := &r.tracks()[i]; t.panes.Len() > 0 {
 			sink += t.panes.Prefetch() + int64(t.header(t.panes.Len()-1))
 		}
 	}
 	return sink
 }
 
-// PrefetchTracks fetches what [Rollup.Prefetch] must read to find the panes. Call it for several
+// PrefetchSelf fetches what [Rollup.Prefetch] must read to find the panes. Call it for several
 // rollups first.
-func (r *Rollup) PrefetchTracks() (sink int64) {
-	for i := range r.tracks {
-		t := &r.tracks[i]
-		sink += int64(t.panes.Len()) + t.newest + t.expireAt
-	}
-	return sink
+func (r *Rollup) PrefetchSelf() int64 {
+	return r.closed + r.single[0].newest + int64(r.single[0].panes.Len())
 }

@@ -13,8 +13,8 @@ import (
 
 // Track returns the panes of the cadence at a position in the layout.
 func (r *Rollup) Track(cadence int) *Track {
-	r.tracks[cadence].completeAt = r.closed
-	return &r.tracks[cadence]
+	r.tracks()[cadence].completeAt = r.closed
+	return &r.tracks()[cadence]
 }
 
 // Len returns the number of panes.
@@ -60,9 +60,9 @@ type Ledger struct {
 
 // Ledger returns what must be saved with the panes. It is valid until the rollup next changes.
 func (r *Rollup) Ledger() Ledger {
-	ledger := Ledger{Closed: r.closed, Oldest: r.oldest, Marks: make([][]Mark, len(r.tracks))}
-	for i := range r.tracks {
-		ledger.Marks[i] = r.tracks[i].marks
+	ledger := Ledger{Closed: r.closed, Oldest: r.oldest, Marks: make([][]Mark, len(r.tracks()))}
+	for i := range r.tracks() {
+		ledger.Marks[i] = r.tracks()[i].marks
 	}
 	return ledger
 }
@@ -75,13 +75,13 @@ func (r *Rollup) Resume(ledger Ledger) error {
 	impossible := func(m Mark) bool {
 		return !possible(m.Start) || !possible(m.End) || m.End <= m.Start || m.Revision < -1
 	}
-	if len(ledger.Marks) != len(r.tracks) || slices.ContainsFunc(slices.Concat(ledger.Marks...), impossible) ||
+	if len(ledger.Marks) != len(r.tracks()) || slices.ContainsFunc(slices.Concat(ledger.Marks...), impossible) ||
 		ledger.Closed != never && !possible(ledger.Closed) || ledger.Oldest != never && !possible(ledger.Oldest) {
 		return errors.New("the ledger does not fit the rollup")
 	}
 	r.closed, r.oldest = ledger.Closed, ledger.Oldest
-	for i := range r.tracks {
-		t := &r.tracks[i]
+	for i := range r.tracks() {
+		t := &r.tracks()[i]
 		t.marks, t.nextEnd = slices.Clone(ledger.Marks[i]), math.MaxInt64
 		t.due = slices.ContainsFunc(t.marks, func(m Mark) bool { return m.Due || m.Undelivered })
 		if w, ok := t.unmarkedFrom(t.cadence.Period.First(max(r.closed, event.MinTime))); ok {

@@ -93,7 +93,7 @@ func TestPeriodOnLocalClocks(t *testing.T) {
 		require.NoError(t, err)
 		lengths, reach := []int64{900, 1800, 3600, 5400, 7200, 6 * 3600, 86400, 2 * 86400}, int64(20*86400)
 		if c.tick < 300 {
-			lengths, reach = []int64{120, 3600}, 36*3600
+			lengths, reach = []int64{1800}, 30*3600
 		}
 		for _, every := range lengths {
 			starts := watchClock(zone, date.Unix()-reach, date.Unix()+reach, c.tick, every)

@@ -3,7 +3,7 @@ package rollup
 import "hash/maphash"
 
 // lookAhead is the number of events whose cache misses are overlapped.
-const lookAhead = 32
+const lookAhead = 48
 
 // index finds entries by open addressing. Unlike a Go map it lets a lookup be taken in steps.
 type index struct {
@@ -105,12 +105,7 @@ func (x *index) warm(tasks []task) []uint64 {
 		}
 	}
 	for _, e := range entries {
-		sink += int64(len(e.key)) + e.Written
-	}
-	for _, e := range entries {
-		if sink += e.Windows.PrefetchTracks(); e.key != "" {
-			sink += int64(e.key[0])
-		}
+		sink += int64(len(e.key)) + e.Windows.PrefetchSelf() + e.Written + e.end.At()
 	}
 	for _, e := range entries {
 		sink += e.Windows.Prefetch()

@@ -2,6 +2,7 @@ package rollup
 
 import (
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/sawtile/sawtile/event"
 	"github.com/sawtile/sawtile/internal/alarm"
@@ -27,8 +28,18 @@ type shard struct {
 
 type entry struct {
 	key string
+	// short holds the bytes of a key that fits, on the cache line that is used anyway. It never changes.
+	short [24]byte
 	plan.RollupState
 	silence, end alarm.Alarm[*entry]
+}
+
+func newEntry(p *plan.Plan, key []byte) *entry {
+	e := &entry{RollupState: p.NewRollupState()}
+	e.silence.Value, e.end.Value = e, e
+	kept := append(e.short[:0], key...)
+	e.key = unsafe.String(unsafe.SliceData(kept), len(kept))
+	return e
 }
 
 // task is an event to be judged.
@@ -65,8 +76,7 @@ func (s *shard) add(hash uint64, o *plan.Offer, stream watermark.Clock, now int6
 	e := s.keys.find(hash, o.Key)
 	isNew := e == nil
 	if isNew {
-		e = &entry{RollupState: s.plan.NewRollupState(), key: string(o.Key)}
-		e.silence.Value, e.end.Value = e, e
+		e = newEntry(s.plan, o.Key)
 	}
 	if o.Outcome = s.plan.JudgeRollup(&e.RollupState, stream, o.Time, now); !o.Outcome.Taken() {
 		return

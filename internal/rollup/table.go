@@ -16,7 +16,7 @@ const (
 	// mostRows is the number of rows at which a pass over many keys stops to deliver them.
 	mostRows = 4096
 	// shardCount and the choice of a shard are fixed, so that the order of rows is.
-	shardCount = 8
+	shardCount = 16
 	// eventsPerWorker is the least that repays the waking of another processor.
 	eventsPerWorker = 256
 )
@@ -93,7 +93,9 @@ func (t *Table) runShards(now int64) {
 	workers := min(len(t.route)/eventsPerWorker, shardCount)
 	if workers <= 1 {
 		for _, s := range t.shards {
-			s.run(t.stream, now)
+			if len(s.tasks) > 0 || t.plan.Scope == watermark.PerStream {
+				s.run(t.stream, now)
+			}
 		}
 		return
 	}
@@ -127,7 +129,9 @@ func (t *Table) gather() {
 		tasks[n], rows[n] = tasks[n]+1, end
 	}
 	for n, s := range t.shards {
-		t.rows, s.tasks = append(t.rows, s.outbox.Rows[rows[n]:]...), s.tasks[:0]
+		if s.tasks = s.tasks[:0]; rows[n] < len(s.outbox.Rows) {
+			t.rows = append(t.rows, s.outbox.Rows[rows[n]:]...)
+		}
 	}
 }
 
