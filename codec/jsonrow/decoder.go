@@ -19,6 +19,37 @@ type Decoder struct {
 type node struct {
 	fields  []int            // those whose path ends here
 	members map[string]*node // for the path a.b.c the root has a, a.b and a.b.c
+	// shortcuts has most members of a small object, and spares hashing their names.
+	shortcuts *[64]shortcut
+}
+
+type shortcut struct {
+	name string
+	node *node
+}
+
+func (n *node) shortcutFor(name string) *shortcut {
+	if name == "" {
+		return &n.shortcuts[0]
+	}
+	return &n.shortcuts[(len(name)*7+int(name[0])+int(name[len(name)-1])*3)%len(n.shortcuts)]
+}
+
+func (n *node) link(name string, member *node) {
+	if n.members == nil {
+		n.members, n.shortcuts = make(map[string]*node), new([64]shortcut)
+	}
+	n.members[name], *n.shortcutFor(name) = member, shortcut{name, member}
+}
+
+func (n *node) member(name string) *node {
+	if n.members == nil {
+		return nil
+	}
+	if s := n.shortcutFor(name); s.node == nil || s.name == name {
+		return s.node
+	}
+	return n.members[name]
 }
 
 // NewDecoder returns a decoder for schema. A string or number spelled as one of nulls is null.
@@ -49,10 +80,7 @@ func (n *node) addPath(steps []string, nodes map[string]*node) *node {
 			nodes[path] = &node{}
 		}
 		for start, parent := range chain {
-			if parent.members == nil {
-				parent.members = make(map[string]*node)
-			}
-			parent.members[strings.Join(steps[start:end], ".")] = nodes[path]
+			parent.link(strings.Join(steps[start:end], "."), nodes[path])
 		}
 		chain = append(chain, nodes[path])
 	}
@@ -98,7 +126,7 @@ type member struct {
 func (s *scanner) findFields(parent *node) error {
 	depth := s.json.StackDepth()
 	return s.eachMember(func(name []byte) error {
-		n := parent.members[string(name)]
+		n := parent.member(decoding.Borrow(name))
 		if n == nil {
 			return s.skip()
 		}
