@@ -27,6 +27,7 @@ var benchmarks = map[string]func(settings) error{
 	"core":     benchCore,
 	"ingest":   benchIngest,
 	"fetch":    benchFetch,
+	"kafka":    benchKafka,
 	"decode":   benchDecode,
 	"rollup":   benchRollup,
 	"csv":      func(s settings) error { return writeCSV(os.Stdout, workload(s.events, s.keys)) },
