@@ -8,6 +8,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -48,6 +49,8 @@ type world struct {
 	random *rand.Rand
 	store  *kvstore.Memory
 	now    int64
+	// ticks orders all steps so far before the housekeeping, which reads the clock first.
+	ticks atomic.Int64
 	// seen counts what has happened in all histories, to show that they reach it.
 	seen map[string]int
 
@@ -111,7 +114,10 @@ func newWorld(t *testing.T, seed int, seen map[string]int) *world {
 	return w
 }
 
-func (w *world) clock() time.Time { return time.UnixMilli(w.now) }
+func (w *world) clock() time.Time {
+	w.ticks.Load()
+	return time.UnixMilli(w.now)
+}
 
 func (w *world) oneIn(n int) bool { return w.random.IntN(n) == 0 }
 
@@ -258,6 +264,7 @@ func (w *world) run(between func()) {
 		}
 		if w.oneIn(40) {
 			w.calm = true
+			w.ticks.Add(1)
 			time.Sleep(time.Second)
 			synctest.Wait()
 			w.calm = false
