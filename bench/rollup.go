@@ -19,6 +19,7 @@ keys: [card]
 time: ts
 every: [5m]
 watermark: {lag: 30s, scope: %s}
+keep: %s
 aggregations:
   - {op: count, input: amount}
   - {op: sum, input: amount}
@@ -41,8 +42,12 @@ func benchRollup(s settings) error {
 	events := workload(s.events, s.keys)
 	purchases, windows := exportAll(nil, events), countWindows(events)
 	var racers []rollupRacer
-	for _, scope := range []string{"stream", "key"} {
-		racers = append(racers, rollupRacer{name: "sawtile, scope: " + scope, run: func() (float64, error) { return runRollup(scope, purchases, windows) }})
+	// Flink's job forgets a window once it is emitted, as a keep of 0s does. 7d is the default.
+	for _, keep := range []string{"7d", "0s"} {
+		for _, scope := range []string{"stream", "key"} {
+			run := func() (float64, error) { return runRollup(scope, keep, purchases, windows) }
+			racers = append(racers, rollupRacer{name: "sawtile, scope: " + scope + ", keep: " + keep, run: run})
+		}
 	}
 	home := os.Getenv("FLINK_HOME")
 	if home != "" {
@@ -99,9 +104,9 @@ func countWindows(events []purchase) int {
 }
 
 // runRollup times the adds and the close. Its sink only counts, to show that all was done.
-func runRollup(scope string, purchases []Purchase, windows int) (float64, error) {
+func runRollup(scope, keep string, purchases []Purchase, windows int) (float64, error) {
 	ctx := context.Background()
-	rollup, err := sawtile.ParseRollup(fmt.Appendf(nil, rollupDefinition, scope))
+	rollup, err := sawtile.ParseRollup(fmt.Appendf(nil, rollupDefinition, scope, keep))
 	if err != nil {
 		return 0, err
 	}
