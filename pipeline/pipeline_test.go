@@ -183,6 +183,11 @@ func TestADamagedKeyStopsThePipelineAndIsNamed(t *testing.T) {
 	err := w.open().Add(t.Context(), batch(1, purchase("a", 0)))
 	require.ErrorIs(t, err, codec.ErrDamaged)
 	assert.ErrorContains(t, err, `group spend, key ["a"]`)
+
+	engine := must(sawtile.Open(t.Context(), w.config.Topics[0].Groups[0], sawtile.Options{Store: w, Clock: w.clock}))
+	defer engine.Close(t.Context())
+	require.NoError(t, engine.Delete(t.Context(), sawtile.Key("a")), "the way out")
+	assert.Equal(t, pipeline.Offsets{first: 2}, addAndFlush(t, w.open(), batch(1, purchase("a", 0))))
 }
 
 func TestASupersededDefinitionStopsThePipeline(t *testing.T) {
