@@ -40,12 +40,8 @@ func (s *States) Prefetch() int64 {
 	return int64(room[len(s.words)-1] + room[min(len(s.words)+s.row.words, len(room))-1])
 }
 
-// FetchLast asks the processor for up to n of the last states.
-func (s *States) FetchLast(n int) {
-	if s.len > 0 {
-		cache.FetchAll(s.wordsOf(max(s.len-n, 0), s.len))
-	}
-}
+// Fetch asks the processor for the states from start up to end.
+func (s *States) Fetch(start, end int) { cache.FetchAll(s.wordsOf(start, end)) }
 
 // At returns the state at a position.
 func (s *States) At(i int) State { return State{s, i} }

@@ -131,7 +131,7 @@ func (b *Binding[T]) Fill(row Row, event *T) error {
 		var err error
 		if c.get != nil {
 			row[i], err = c.get(event)
-		} else {
+		} else if !c.memory.readPlain(unsafe.Pointer(event), &row[i]) {
 			row[i], err = c.memory.read(unsafe.Pointer(event))
 		}
 		if err != nil {

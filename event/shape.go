@@ -12,7 +12,9 @@ import (
 // shape says how to read a Go value from memory without reflection. It is data rather than a
 // closure so that the compiler can see that the address does not escape.
 type shape struct {
-	form   form
+	form form
+	// plain is the type of a value that is in memory just as a [Value] holds it, or Null.
+	plain  Type
 	offset uintptr
 	size   uintptr // of a number or a slice's element; for nullableForm, the offset of Valid
 	field  *Field
@@ -79,12 +81,32 @@ func shapeOf(t reflect.Type, field *Field, want Type) (*shape, error) {
 	default:
 		err = fmt.Errorf("the Go type %s does not convert to %s", t, want)
 	}
+	isWord := s.size == 8 && (s.form == floatForm && want == Double || s.form == signedForm && (want == Int || want == Timestamp && field.Unit == UnixMillis))
+	if isWord || s.form == stringForm && want == String {
+		s.plain = want
+	}
 	return s, err
 }
 
 // isNullable reports whether t is laid out like [database/sql.Null].
 func isNullable(t reflect.Type) bool {
 	return t.Kind() == reflect.Struct && t.NumField() == 2 && t.Field(1).Name == "Valid" && t.Field(1).Type.Kind() == reflect.Bool
+}
+
+// readPlain is read for the commonest fields, which need no conversion. It reports whether it has read.
+func (s *shape) readPlain(p unsafe.Pointer, into *Value) bool {
+	switch p = unsafe.Add(p, s.offset); s.plain {
+	case String:
+		*into = StringValue(*(*string)(p))
+	case Int:
+		*into = IntValue(*(*int64)(p))
+	case Double:
+		*into = DoubleValue(*(*float64)(p))
+	case Timestamp:
+		*into = MillisValue(*(*int64)(p))
+		return MinTime <= *(*int64)(p) && *(*int64)(p) <= MaxTime
+	}
+	return s.plain != Null
 }
 
 func (s *shape) read(p unsafe.Pointer) (Value, error) {

@@ -20,6 +20,11 @@ func (s *Series) back(c cursor, time int64) cursor {
 	return cursor{s.search(time, c.tiles), s.searchLoose(time, c.loose)}
 }
 
+// holdsAtLeast reports whether n tiles and loose events, or more, lie between two cursors.
+func (s *Series) holdsAtLeast(n int, from, to cursor) bool {
+	return to.loose-from.loose >= (n-(to.tiles-from.tiles))*max(s.layout.packedWords, 1)
+}
+
 func (s *Series) mergeInto(total aggregator.State, from, to cursor, only *aggregator.Selection) {
 	if from.tiles < to.tiles {
 		total.MergeRun(&s.tiles, from.tiles, to.tiles, only)

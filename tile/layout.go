@@ -47,8 +47,10 @@ type pass []step
 
 type step struct {
 	// index is the position of the window in the layout.
-	index   int
-	window  window.Window
+	index  int
+	window window.Window
+	// block is the hop above the window's, or 0.
+	block   window.Duration
 	outputs []aggregator.Output
 	// needed holds the aggregations of this step and of those after it.
 	needed *aggregator.Selection
@@ -103,6 +105,9 @@ func (l *Layout) planPasses() {
 			l.passes = append(l.passes, nil)
 		}
 		s := step{index: i, window: w}
+		if level := slices.Index(l.hops, w.Hop()); level+1 < len(l.hops) {
+			s.block = l.hops[level+1]
+		}
 		for j, f := range l.features {
 			if f.Window == w {
 				s.outputs = append(s.outputs, aggregator.Output{Aggregation: f.Aggregation, Position: j})

@@ -15,8 +15,9 @@ import (
 const (
 	// fewestToFold is the number of loose events below which a series grows without a look at them.
 	fewestToFold = 16
+	leastRoom    = 8
 	// roomAfterFolding is the least room for a busy series, which spreads the cost of a look.
-	roomAfterFolding = 24
+	roomAfterFolding = 32
 )
 
 func (s *Series) looseTime(word int) int64 { return aggregator.PackedTime(s.loose[word]) }
@@ -79,14 +80,14 @@ func (s *Series) addLoose(time int64, row event.Row, horizon int64) error {
 
 func (s *Series) makeLooseRoom() {
 	l, before := s.layout, len(s.loose)
-	stride, room := l.packedWords, 4*l.packedWords
+	stride, room := l.packedWords, leastRoom*l.packedWords
 	if before >= fewestToFold*stride || before > 0 && s.horizon != never && window.Duration(s.horizon-s.looseTime(0)) > l.reach {
 		if s.fold(l.worthATile, false) {
 			room = roomAfterFolding * stride
 		}
 	}
 	kept := len(s.loose)
-	room = max(room, kept/2)
+	room = max(room, min(kept, 32*stride), kept/2)
 	if free := cap(s.loose) - kept; free < room/2 || free > 4*room {
 		s.loose = append(slices.Grow([]uint64(nil), kept+room), s.loose...)
 	}

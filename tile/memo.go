@@ -19,34 +19,63 @@ type memo struct {
 // move on as far as oldest without passing any. The zero span holds nothing.
 type memoSpan struct{ start, oldest, end int64 }
 
-// recall returns the end of the step's merged state, if that holds just the events from start on.
-func (m *memo) recall(step int, start, above int64) (end int64, ok bool) {
-	if m == nil {
-		return 0, false
+// recall reports whether a slot of the memo holds just the events from start up to end, once it
+// has added any newer ones.
+func (s *Series) recall(slot int, start, end int64, only *aggregator.Selection) bool {
+	if s.memo == nil {
+		return false
 	}
-	span := &m.spans[step]
-	return span.end, span.start <= start && start <= span.oldest && span.end <= above && span.start < span.end
+	span := &s.memo.spans[slot]
+	if start < span.start || start > span.oldest || end < span.end || span.start == span.end {
+		return false
+	}
+	if span.end < end {
+		to := s.back(s.end(), end)
+		from := s.back(to, span.end)
+		if s.straddles(from.tiles, span.end) {
+			return false
+		}
+		s.mergeInto(s.memo.extend(slot, end), from, to, only)
+	}
+	return true
 }
 
-// memoize returns an empty state, which the caller fills with the span's events.
-func (s *Series) memoize(step int, span memoSpan) aggregator.State {
+// memoizeStep fills a step's slot with what lies between two cursors. If that is much, all from
+// the next block on comes from a second slot, which outlasts many hops of the lower edge.
+func (s *Series) memoizeStep(st *step, start, end int64, from, to cursor) {
+	state := s.memoize(st.index, start, end, from)
+	if body := st.block.Floor(start) + int64(st.block); st.block > 0 && body < end && s.holdsAtLeast(3*fewestMemoized, from, to) {
+		slot, middle := len(s.layout.windows)+st.index, s.back(to, body)
+		if !s.straddles(middle.tiles, body) {
+			if !s.recall(slot, body, end, st.needed) {
+				s.mergeInto(s.memoize(slot, body, end, middle), middle, to, st.needed)
+			}
+			state.MergeRun(&s.memo.merged, slot, slot+1, st.needed)
+			to = middle
+		}
+	}
+	s.mergeInto(state, from, to, st.needed)
+}
+
+// memoize returns a slot's state, empty, which the caller fills from the cursor at start.
+func (s *Series) memoize(slot int, start, end int64, from cursor) aggregator.State {
 	if s.memo == nil {
-		steps := len(s.layout.windows)
-		s.memo = &memo{merged: s.layout.row.NewStates(), spans: make([]memoSpan, steps), end: never}
-		s.memo.merged.Cut(0, steps)
-		for i := range steps {
+		slots := 2 * len(s.layout.windows)
+		s.memo = &memo{merged: s.layout.row.NewStates(), spans: make([]memoSpan, slots), end: never}
+		s.memo.merged.Cut(0, slots)
+		for i := range slots {
 			s.memo.merged.Insert(i)
 		}
 	}
-	s.memo.spans[step] = span
-	s.memo.merged.At(step).Reset()
-	return s.memo.extend(step, span.end)
+	s.memo.spans[slot] = memoSpan{start: start, oldest: min(s.oldestFrom(from), end)}
+	s.memo.merged.At(slot).Reset()
+	return s.memo.extend(slot, end)
 }
 
-// extend returns the step's state, which the caller fills up to the new end.
-func (m *memo) extend(step int, end int64) aggregator.State {
-	m.spans[step].end, m.end = end, max(m.end, end)
-	return m.merged.At(step)
+// extend returns the slot's state, which the caller fills up to the new end.
+func (m *memo) extend(slot int, end int64) aggregator.State {
+	m.spans[slot].end, m.end = end, max(m.end, end)
+	return m.merged.At(slot)
 }
 
 // spoil forgets the spans that an event at the given time has changed.

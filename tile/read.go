@@ -113,7 +113,8 @@ func (r *Reading) merge(st *step, at, above int64, series []*Series) (edge int64
 	edge = st.window.Start(at)
 	for i, s := range series {
 		memoizable := above != never && at >= s.horizon && s.missing < edge && !r.blurred
-		if memoizable && r.recall(st, s, edge, above) {
+		if memoizable && s.recall(st.index, edge, above, st.needed) {
+			r.total.MergeRun(&s.memo.merged, st.index, st.index+1, st.needed)
 			r.unread[i] = unknown
 			continue
 		}
@@ -128,33 +129,14 @@ func (r *Reading) merge(st *step, at, above int64, series []*Series) (edge int64
 				from.tiles++
 			}
 		}
-		r.unread[i] = from
-		if stride := max(s.layout.packedWords, 1); memoizable && (to.tiles-from.tiles)*stride+to.loose-from.loose >= fewestMemoized*stride {
-			s.mergeInto(s.memoize(st.index, memoSpan{edge, s.oldestFrom(from), above}), from, to, st.needed)
+		if r.unread[i] = from; memoizable && s.holdsAtLeast(fewestMemoized, from, to) {
+			s.memoizeStep(st, edge, above, from, to)
 			r.total.MergeRun(&s.memo.merged, st.index, st.index+1, st.needed)
 		} else {
 			s.mergeInto(r.total, from, to, st.needed)
 		}
 	}
 	return edge
-}
-
-// recall adds a step's events to the total if the series' memo has them, or all but the newest.
-func (r *Reading) recall(st *step, s *Series, edge, above int64) bool {
-	end, ok := s.memo.recall(st.index, edge, above)
-	if !ok {
-		return false
-	}
-	if end < above {
-		to := s.back(s.end(), above)
-		from := s.back(to, end)
-		if s.straddles(from.tiles, end) {
-			return false
-		}
-		s.mergeInto(s.memo.extend(st.index, above), from, to, st.needed)
-	}
-	r.total.MergeRun(&s.memo.merged, st.index, st.index+1, st.needed)
-	return true
 }
 
 func (r *Reading) answer(st *step, at int64) (failure error) {

@@ -207,22 +207,22 @@ func (s *Series) Miss(time int64) { s.missing = max(s.missing, time) }
 // Prefetch asks the processor for the memory that the next [Series.AddPacked] will use.
 func (s *Series) Prefetch() {
 	if n := len(s.loose); n == cap(s.loose) {
-		s.prefetchForRead()
+		cache.FetchAll(s.loose[max(n-32, 0):])
 	} else {
 		cache.FetchAll(s.loose[max(n-1, 0) : n+1])
 	}
 }
 
 func (s *Series) prefetchForRead() {
-	const mostWords = 96
+	const mostWords, mostTiles = 96, 2
 	cache.FetchAll(s.loose[max(len(s.loose)-mostWords, 0):])
 	if s.tiling != &s.layout.noTiles {
-		cache.Fetch(s.tiling)
+		s.tiles.Fetch(max(s.tiles.Len()-mostTiles, 0), s.tiles.Len())
 	}
 	if s.memo != nil {
-		cache.Fetch(s.memo)
-		cache.FetchAll(s.memo.spans)
-		s.memo.merged.FetchLast(len(s.memo.spans))
+		steps := len(s.layout.windows)
+		cache.FetchAll(s.memo.spans[:steps])
+		s.memo.merged.Fetch(1, steps)
 	}
 }
 

@@ -50,7 +50,10 @@ type Event struct {
 // NewEvent returns an event whose columns are all null.
 func (in *Intake) NewEvent() Event { return Event{Row: make(event.Row, len(in.Columns))} }
 
-var errNoTime = errors.New("the time is missing")
+var (
+	errNoTime  = errors.New("the time is missing")
+	errLongKey = fmt.Errorf("the key is longer than the limit of %d bytes", MaxKeyBytes)
+)
 
 // Prepare computes the event's further columns, key and time. It returns Invalid with the
 // cause, Filtered, NoKey, or Accepted for an event that only a clock can still refuse. The
@@ -116,16 +119,16 @@ func (in *Intake) AppendKey(dst []byte, key event.Row) ([]byte, bool, error) {
 func (in *Intake) appendKey(dst []byte, row event.Row, positions []int) (_ []byte, complete bool, _ error) {
 	complete, size := true, 0
 	for i := range in.Keys {
-		v := row[i]
+		v := &row[i]
 		if positions != nil {
-			v = row[positions[i]]
+			v = &row[positions[i]]
 		}
-		if size += len(v.Text()); size > MaxKeyBytes {
-			err := fmt.Errorf("the key is longer than the limit of %d bytes", MaxKeyBytes)
-			return dst, false, &event.FieldError{Field: in.KeyColumns[i].Name, Err: err}
+		text := len(v.Text())
+		if size += text; size > MaxKeyBytes {
+			return dst, false, &event.FieldError{Field: in.KeyColumns[i].Name, Err: errLongKey}
 		}
-		complete = complete && !isBlank(v)
-		dst = event.AppendKey(dst, v)
+		complete = complete && (text > 0 || !isBlank(*v))
+		dst = event.AppendKey(dst, *v)
 	}
 	return dst, complete, nil
 }
