@@ -2,4 +2,4 @@
 
 package simulation
 
-func init() { thinning = 4 }
+func init() { thinning = 8 }
