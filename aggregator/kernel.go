@@ -14,9 +14,8 @@ import (
 type flatKernel interface {
 	words() int
 	add(state []uint64, time int64, v event.Value)
-	// reads returns the kind of word that addPacked needs of the input, or Null.
+	// reads returns the kind of word that it needs of a packed event, or Null.
 	reads() event.Type
-	addPacked(state, run []uint64, in *input)
 	merge(dst, src []uint64, stride int)
 	schema(name string) string
 	encode(dst []byte, state []uint64) []byte

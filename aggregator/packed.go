@@ -59,6 +59,7 @@ func (r *Row) planPacking() {
 	}
 	for _, part := range r.all.flat {
 		part.input.stride = p.words
+		part.packed, _ = part.flat.(packedKernel)
 	}
 	r.packing = p
 }
@@ -106,6 +107,6 @@ func (s State) AddPacked(events []uint64, only *Selection) {
 		only.fused[i].addPacked(words, events)
 	}
 	for _, p := range only.unfused {
-		p.flat.addPacked(words[p.offset:], events, &p.input)
+		p.packed.addPacked(words[p.offset:], events, &p.input)
 	}
 }

@@ -6,7 +6,10 @@ import (
 	"github.com/sawtile/sawtile/event"
 )
 
-// What each flat kernel reads of a packed event, and how it takes a run of them.
+// packedKernel takes runs of packed events. Every flat kernel is one, or is always [fused].
+type packedKernel interface {
+	addPacked(state, run []uint64, in *input)
+}
 
 func (counter) reads() event.Type { return event.Null }
 
@@ -21,16 +24,6 @@ func (counter) addPacked(state, run []uint64, in *input) {
 }
 
 func (floatTally) reads() event.Type { return event.Double }
-
-func (floatTally) addPacked(state, run []uint64, in *input) {
-	count, sum := state[0], float(state[1])
-	for i := 0; i < len(run); i += in.stride {
-		if run[i]&in.absent == 0 {
-			count, sum = count+1, sum+float(run[i+in.offset])
-		}
-	}
-	state[0], state[1] = count, word(sum)
-}
 
 func (intTally) reads() event.Type { return event.Int }
 
@@ -47,35 +40,6 @@ func (intTally) addPacked(state, run []uint64, in *input) {
 }
 
 func (spread) reads() event.Type { return event.Double }
-
-// addPacked takes two passes, as merge does.
-func (spread) addPacked(state, run []uint64, in *input) {
-	before, origin := float(state[0]), float(state[1])
-	var added int64
-	var shift float64
-	for i := 0; i < len(run); i += in.stride {
-		if run[i]&in.absent == 0 {
-			x := float(run[i+in.offset])
-			if added == 0 && before == 0 {
-				origin = x
-			}
-			added, shift = added+1, shift+(x-origin)
-		}
-	}
-	if added == 0 {
-		return
-	}
-	count := before + float64(added)
-	mean := origin + shift/count
-	m2 := float(state[2]) + before*(origin-mean)*(origin-mean)
-	for i := 0; i < len(run); i += in.stride {
-		if run[i]&in.absent == 0 {
-			d := float(run[i+in.offset]) - mean
-			m2 += d * d
-		}
-	}
-	state[0], state[1], state[2] = word(count), word(mean), word(m2)
-}
 
 func (shape) reads() event.Type { return event.Double }
 

@@ -46,7 +46,9 @@ type part struct {
 	columns   []int
 	container bool
 	filter    int
-	input     input
+	// input and packed are set if the row's events have a packed form.
+	input  input
+	packed packedKernel
 }
 
 type feed struct {
