@@ -17,12 +17,14 @@ func Compile(definition spec.FeatureGroup, own ...aggregator.Op) (*Group, error)
 	return wrap[Group](plan.Compile(&definition, own))
 }
 
-// ParseGroup is [Compile] for a definition in YAML.
+// ParseGroup is [Compile] for a definition in YAML, which may have other documents beside it, such
+// as the Source that it names. For several groups, a folder, or fields from a schema, see package
+// pipeline/manifest.
 func ParseGroup(yaml []byte, own ...aggregator.Op) (*Group, error) {
 	return wrap[Group](plan.Parse("", yaml, own))
 }
 
-// LoadGroup is [Compile] for a definition in a YAML file.
+// LoadGroup is [ParseGroup] for a file.
 func LoadGroup(path string, own ...aggregator.Op) (*Group, error) {
 	yaml, err := plan.ReadFile(path)
 	if err != nil {

@@ -20,64 +20,39 @@ func ReadFile(path string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, MaxDefinitionBytes+1))
 }
 
-// Parse compiles a feature group from YAML. file is only for messages.
+// Parse compiles the one feature group in a YAML file, which may hold its Source too. file is
+// only for messages.
 func Parse(file string, text []byte, own []aggregator.Op) (*Plan, error) {
-	var group spec.FeatureGroup
-	w := newWalker()
-	if !w.read(text, "FeatureGroup", w.featureGroup(&group)) {
-		return nil, w.err(file)
-	}
-	return compile(file, &group, own, w.faults)
+	return parse(file, text, KindGroup, own)
 }
 
 // ParseRollup is [Parse] for a rollup.
 func ParseRollup(file string, text []byte, own []aggregator.Op) (*Plan, error) {
-	var rollup spec.Rollup
-	w := newWalker()
-	if !w.read(text, "Rollup", w.rollup(&rollup)) {
-		return nil, w.err(file)
-	}
-	return compileRollup(file, &rollup, own, w.faults)
+	return parse(file, text, KindRollup, own)
 }
 
-func newWalker() *walker {
-	return &walker{faults: &faults{lines: map[string]int{}, commented: map[string]bool{}}}
+func parse(file string, text []byte, kind string, own []aggregator.Op) (*Plan, error) {
+	all := &Documents{path: file}
+	all.add(file, text)
+	definition := all.Only("load it by name with package manifest", kind)
+	if definition == nil {
+		return nil, all.Err()
+	}
+	if source := all.SourceOf(definition); source != nil && source.Source.HasSchema() {
+		source.Fault("source", "its fields come from a schema; load the definition with package manifest")
+	}
+	p := all.Compile(definition, own)
+	if err := all.Err(); err != nil {
+		return nil, err
+	}
+	return p, nil
 }
 
-// read reads a document of one kind, and reports whether it got far enough to compile it.
-func (w *walker) read(text []byte, kind string, into reader) bool {
-	root := w.document(text)
-	if root == nil || !w.isKind(root, kind) {
-		return false
-	}
-	w.visit(root, root.Line, "", into)
-	return !w.exhausted()
-}
-
-// isKind checks the kind first, since the keys of another kind would all be faults.
-func (w *walker) isKind(root *yaml.Node, want string) bool {
-	if root.Kind != yaml.MappingNode {
-		w.lines[""] = root.Line
-		w.mismatch(root, "", "a mapping with name, source, keys, time and aggregations")
-		return false
-	}
-	kind := &yaml.Node{Value: "FeatureGroup", Line: root.Line}
-	for i := 0; i < len(root.Content); i += 2 {
-		if root.Content[i].Value == "kind" {
-			kind = resolve(root.Content[i+1])
-		}
-	}
-	if kind.Value != want {
-		w.addAt(kind.Line, "kind", "got %.80q, want %s", kind.Value, want)
-	}
-	return kind.Value == want
-}
-
-func (w *walker) featureGroup(g *spec.FeatureGroup) reader {
+func (w *walker) featureGroup(g *spec.FeatureGroup, sourceName *string) reader {
 	return w.object(
 		key{"name", w.setting(&g.Name)},
 		key{"kind", w.setting(new(string))},
-		key{"source", w.source(&g.Source)},
+		key{"source", w.source(&g.Source, sourceName)},
 		key{"where", w.expression(&g.Where)},
 		key{"select", w.expressions(&g.Select)},
 		key{"keys", w.texts(&g.Keys)},
@@ -90,11 +65,11 @@ func (w *walker) featureGroup(g *spec.FeatureGroup) reader {
 	)
 }
 
-func (w *walker) rollup(r *spec.Rollup) reader {
+func (w *walker) rollup(r *spec.Rollup, sourceName *string) reader {
 	return w.object(
 		key{"name", w.setting(&r.Name)},
 		key{"kind", w.setting(new(string))},
-		key{"source", w.source(&r.Source)},
+		key{"source", w.source(&r.Source, sourceName)},
 		key{"where", w.expression(&r.Where)},
 		key{"select", w.expressions(&r.Select)},
 		key{"keys", w.texts(&r.Keys)},
@@ -109,14 +84,25 @@ func (w *walker) rollup(r *spec.Rollup) reader {
 	)
 }
 
-func (w *walker) source(s *spec.Source) reader {
+// source reads an inline source, or the name of one.
+func (w *walker) source(s *spec.Source, name *string) reader {
+	return func(n *yaml.Node, path string) {
+		if n.Kind == yaml.ScalarNode {
+			w.setting(name)(n, path)
+		} else {
+			w.object(w.sourceKeys(s)...)(n, path)
+		}
+	}
+}
+
+func (w *walker) sourceKeys(s *spec.Source) []key {
 	fields := func(n *yaml.Node, path string) {
 		w.entries(n, path, "a mapping from names to types", func(name string) reader {
 			s.Fields = append(s.Fields, spec.Field{Name: name})
 			return w.field(&s.Fields[len(s.Fields)-1])
 		})
 	}
-	return w.object(key{"fields", fields}, key{"nulls", w.texts(&s.Nulls)}, key{"timezone", w.setting(&s.Timezone)})
+	return []key{{"fields", fields}, {"nulls", w.texts(&s.Nulls)}, {"timezone", w.setting(&s.Timezone)}}
 }
 
 func (w *walker) field(f *spec.Field) reader {
@@ -164,12 +150,6 @@ func (w *walker) watermark(m *spec.Watermark) []key {
 }
 
 func (w *walker) aggregation(a *spec.Aggregation) reader {
-	k := func(n *yaml.Node, path string) {
-		const want = "a whole number from 1"
-		if scalar(w, &a.K, want, "!!int")(n, path); a.K == 0 {
-			w.mismatch(n, path, want)
-		}
-	}
 	percentile := func(p *float64) reader { return scalar(w, p, "a number from 0 to 1", "!!int", "!!float") }
 	params := func(n *yaml.Node, path string) {
 		a.Params = map[string]string{}
@@ -190,9 +170,19 @@ func (w *walker) aggregation(a *spec.Aggregation) reader {
 		key{"where", w.expression(&a.Where)},
 		key{"bucket", w.setting(&a.Bucket)},
 		key{"elementwise", scalar(w, &a.Elementwise, "true or false", "!!bool")},
-		key{"k", k},
+		key{"k", w.count(&a.K)},
 		key{"percentiles", list(w, &a.Percentiles, percentile)},
 		key{"half_life", w.setting(&a.HalfLife)},
 		key{"params", params},
 	)
+}
+
+// count refuses 0, which would stand for a value left out.
+func (w *walker) count(into *int) reader {
+	return func(n *yaml.Node, path string) {
+		const want = "a whole number from 1"
+		if scalar(w, into, want, "!!int")(n, path); *into == 0 {
+			w.mismatch(n, path, want)
+		}
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -27,7 +28,16 @@ const (
 // fault, keeps each value's line, and words its messages for the author of a definition.
 type walker struct {
 	*faults
-	visited, textBytes int
+	*effort
+	// discreet keeps values out of messages, in a document that may hold secrets.
+	discreet bool
+}
+
+// effort is shared by the documents of a file.
+type effort struct{ visited, textBytes int }
+
+func newWalker(spent *effort) *walker {
+	return &walker{faults: &faults{lines: map[string]int{}, commented: map[string]bool{}}, effort: spent}
 }
 
 // reader stores the value at a path.
@@ -39,53 +49,55 @@ type key struct {
 	read reader
 }
 
-// document returns the root of the one document in text, or nil after a fault.
-func (w *walker) document(text []byte) *yaml.Node {
+// documents returns the roots of the documents in text, or none after a fault.
+func (w *walker) documents(text []byte) (roots []*yaml.Node) {
 	if len(text) > MaxDefinitionBytes {
 		w.addAt(0, "", "the definition is larger than the limit of %d bytes", MaxDefinitionBytes)
 		return nil
 	}
-	var root *yaml.Node
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var document yaml.Node
 		var syntax *yaml.LoadError
 		switch err := decoder.Decode(&document); {
-		case errors.Is(err, io.EOF) && root == nil:
-			w.addAt(0, "", "the definition is empty")
-			return nil
 		case errors.Is(err, io.EOF):
-			return root
+			return roots
 		case errors.As(err, &syntax):
-			w.addAt(syntax.Mark.Line, "", "this is not valid YAML: %s%s", syntax.Message, syntaxAdvice(text, syntax.Mark.Line))
+			w.addAt(syntax.Mark.Line, "", "this is not valid YAML: %s", describeSyntax(text, syntax))
 			return nil
 		case err != nil:
 			w.addAt(0, "", "this is not valid YAML: %v", err)
 			return nil
-		case len(document.Content) == 0 || isNull(document.Content[0]):
-		case root != nil:
-			w.addAt(document.Line, "", "a second document starts here; want one definition in a file")
-		default:
-			root = document.Content[0]
+		case len(document.Content) > 0 && !isNull(document.Content[0]):
+			roots = append(roots, document.Content[0])
 		}
 	}
 }
 
-// syntaxAdvice quotes the line of a syntax error, with the likely cure.
-func syntaxAdvice(text []byte, number int) string {
-	lines := strings.Split(string(text), "\n")
+var mayHoldSecret = regexp.MustCompile(`(?i)\b(password|token|sasl)\s*:|://`)
+
+// describeSyntax quotes the line of a syntax error, with the likely cure.
+func describeSyntax(text []byte, syntax *yaml.LoadError) string {
+	lines, number := strings.Split(string(text), "\n"), syntax.Mark.Line
 	if !utf8.Valid(text) || number < 1 || number > len(lines) || strings.TrimSpace(lines[number-1]) == "" {
-		return ""
+		return syntax.Message
 	}
 	line := lines[number-1]
-	advice := fmt.Sprintf(" in %.80q", strings.Trim(line, " \r"))
+	message := fmt.Sprintf("%s in %.80q", syntax.Message, strings.Trim(line, " \r"))
+	if mayHoldSecret.MatchString(line) {
+		message = "the line is not shown, as it may hold a secret"
+	}
 	_, value, _ := strings.Cut(line, ": ")
 	switch {
 	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
-		return advice + "; indent with spaces, not tabs"
+		return message + "; indent with spaces, not tabs"
+	case strings.Contains(value, "${"):
+		return message + "; between brackets or braces, put ${NAME} in quotes"
+	case mayHoldSecret.MatchString(line):
+		return message + "; put its value in single quotes"
 	case strings.ContainsAny(value, `!?"(=`):
-		return advice + "; put the whole of an expression in single quotes"
+		return message + "; put the whole of an expression in single quotes"
 	}
-	return advice
+	return message
 }
 
 func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null" }
@@ -122,11 +134,13 @@ func (w *walker) visit(n *yaml.Node, line int, path string, read reader) {
 }
 
 func (w *walker) mismatch(n *yaml.Node, path, want string) {
-	switch n.Kind {
-	case yaml.MappingNode:
+	switch {
+	case n.Kind == yaml.MappingNode:
 		w.add(path, "got a mapping, want %s", want)
-	case yaml.SequenceNode:
+	case n.Kind == yaml.SequenceNode:
 		w.add(path, "got a list, want %s", want)
+	case w.discreet:
+		w.add(path, "want %s", want)
 	default:
 		w.add(path, "got %.80q, want %s", n.Value, want)
 	}
@@ -189,6 +203,9 @@ func (w *walker) object(keys ...key) reader {
 				return keys[i].read
 			}
 			return func(value *yaml.Node, at string) {
+				if end := strings.IndexAny(name, ":="); end >= 0 && w.discreet {
+					name = name[:end+1] // a value has run into its key
+				}
 				w.addAt(w.lines[at], path, "%s", hint.Unknown("key", name, names))
 				if meant, ok := hint.Nearest(name, names); ok {
 					slips[slices.Index(names, meant)] = value

@@ -1,0 +1,121 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/sawtile/sawtile/aggregator"
+	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/spec"
+)
+
+// Source is a document of that kind. Its paths start with "source", as those of an inline one do.
+type Source struct {
+	spec.Source
+	Topic, Encoding, Registry, Subject, Schema, Message Setting
+	Partitions                                          int
+	// Derived has the schema's fields that are not declared. Whoever reads the schema sets it.
+	Derived []spec.Field
+}
+
+// HasSchema reports whether fields come from a schema.
+func (s *Source) HasSchema() bool { return s.Subject.Text != "" || s.Schema.Text != "" }
+
+func (w *walker) namedSource(s *Source, name *string) reader {
+	return w.object(append([]key{
+		{"name", w.setting(name)},
+		{"kind", w.setting(new(string))},
+		{"topic", w.variable(&s.Topic)},
+		{"partitions", w.count(&s.Partitions)},
+		{"encoding", w.variable(&s.Encoding)},
+		{"registry", w.variable(&s.Registry)},
+		{"subject", w.variable(&s.Subject)},
+		{"schema", w.variable(&s.Schema)},
+		{"message", w.variable(&s.Message)},
+	}, w.sourceKeys(&s.Source)...)...)
+}
+
+// SourceOf returns the Source that a definition names, or nil if it is inline or unknown.
+func (all *Documents) SourceOf(definition *Document) *Document {
+	if definition.sourceName == "" {
+		return nil
+	}
+	return all.Find(definition, "source", definition.sourceName, KindSource)
+}
+
+// HasInlineSource reports whether a definition names no Source.
+func (d *Document) HasInlineSource() bool { return d.sourceName == "" }
+
+// DeclaredFields checks the fields that a Source declares, and returns those that are sound.
+func (d *Document) DeclaredFields() event.Schema {
+	c := newCompiler(d.walker.faults)
+	switch s := d.Source; {
+	case !c.withinLimit("source.fields", "columns", len(s.Fields), MaxColumns):
+	case len(s.Fields) == 0 && s.HasSchema():
+		c.zone("source.timezone", s.Timezone)
+	default:
+		c.source(&s.Source)
+	}
+	return c.Fields
+}
+
+// Compile compiles a feature group or rollup, and returns nil after a fault. Of the fields that its
+// Source takes from a schema it has only those that it uses, so that no others are decoded.
+func (all *Documents) Compile(d *Document, own []aggregator.Op) *Plan {
+	if d.HasInlineSource() {
+		return d.compile(own)
+	}
+	from := all.SourceOf(d)
+	if from == nil {
+		d.walker.unread = append(d.walker.unread, "source")
+		return d.compile(own)
+	}
+	if from.DeclaredFields(); from.Faulty() {
+		d.Fault("source", "the Source %q has faults", from.Name)
+		d.walker.unread = append(d.walker.unread, "source")
+	}
+	s := from.Source
+	compileWith := func(derived []spec.Field) *Plan {
+		source := spec.Source{Fields: slices.Concat(s.Fields, derived), Nulls: s.Nulls, Timezone: s.Timezone}
+		if from.Faulty() && s.HasSchema() && s.Derived == nil {
+			source.Fields = nil // so that no column is called unknown
+		}
+		d.group.Source, d.rollup.Source = source, source
+		return d.compile(own)
+	}
+	// A field that a schema gains later must not collide with a selected column.
+	derived := slices.DeleteFunc(slices.Clone(s.Derived), func(f spec.Field) bool { return d.selects(f.Name) })
+	p := compileWith(derived)
+	if p == nil || len(derived) == 0 {
+		return p
+	}
+	return compileWith(slices.DeleteFunc(derived, func(f spec.Field) bool { return !p.uses(f.Name) }))
+}
+
+// selects reports whether the definition selects a column of this name, and not from a field of it.
+func (d *Document) selects(name string) bool {
+	return slices.ContainsFunc(slices.Concat(d.group.Select, d.rollup.Select), func(e spec.Expression) bool {
+		return e.Name == name && !slices.Contains(token.FindAllString(e.CEL, -1), name)
+	})
+}
+
+func (d *Document) compile(own []aggregator.Op) (p *Plan) {
+	var err error
+	if d.Kind == KindRollup {
+		p, err = compileRollup(d.File, &d.rollup, own, d.walker.faults)
+	} else {
+		p, err = compile(d.File, &d.group, own, d.walker.faults)
+	}
+	if err == nil {
+		return p
+	}
+	if !d.Faulty() {
+		d.Fault("", "%v", err)
+	}
+	return nil
+}
+
+func (p *Plan) uses(field string) bool {
+	i := p.Fields.Index(field)
+	return p.Meanings["column "+field] != "" || slices.Contains(p.Request, i) ||
+		slices.ContainsFunc(p.computed, func(c computed) bool { return slices.Contains(c.program.Columns(), i) })
+}

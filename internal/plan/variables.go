@@ -1,0 +1,62 @@
+package plan
+
+import (
+	"net/url"
+	"regexp"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// Setting is a value that may hold ${NAME}. Only a Pipeline's and a Source's settings are such, so
+// a definition means the same everywhere.
+type Setting struct{ Path, Text string }
+
+// variable refuses a YAML tag: unquoted, a password that starts with ! would silently be empty.
+func (w *walker) variable(into *Setting) reader {
+	return func(n *yaml.Node, path string) {
+		into.Path = path
+		if n.Tag == "!" || n.Style&yaml.TaggedStyle != 0 && n.ShortTag() != "!!str" {
+			w.add(path, "YAML takes this for a tag; put a value that starts with ! in quotes")
+			w.unread = append(w.unread, path)
+			return
+		}
+		w.setting(&into.Text)(n, path)
+	}
+}
+
+var reference = regexp.MustCompile(`\$\$\{|\$\{(?:([A-Za-z_]\w*)\})?`)
+
+// Expand returns a setting's value, or "" after a fault. A variable's content is taken as it is, and
+// is percent-encoded if it stands between a URL's :// and @.
+func (d *Document) Expand(s Setting, lookup func(name string) (string, bool)) string {
+	var value strings.Builder
+	end, sound := 0, true
+	for _, at := range reference.FindAllStringSubmatchIndex(s.Text, -1) {
+		value.WriteString(s.Text[end:at[0]])
+		if end = at[1]; s.Text[at[0]:end] == "$${" {
+			value.WriteString("${")
+			continue
+		}
+		if at[2] < 0 {
+			d.Fault(s.Path, "want ${NAME}, with letters, digits and _ in the name, or $${ for ${ itself")
+			sound = false
+			continue
+		}
+		name := s.Text[at[2]:at[3]]
+		content, _ := lookup(name)
+		if content == "" {
+			d.Fault(s.Path, "the variable %s is not set, or is empty", name)
+			sound = false
+		}
+		if strings.Contains(s.Text[:at[0]], "://") && strings.Contains(s.Text[end:], "@") {
+			content = url.User(content).String()
+		}
+		value.WriteString(content)
+	}
+	if !sound {
+		d.walker.unread = append(d.walker.unread, s.Path)
+		return ""
+	}
+	return value.String() + s.Text[end:]
+}

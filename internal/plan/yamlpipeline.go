@@ -1,0 +1,69 @@
+package plan
+
+import "go.yaml.in/yaml/v4"
+
+// Pipeline is a document of that kind, as it is written. Package manifest checks it.
+type Pipeline struct {
+	Brokers []Setting
+	// TLS is set by `tls: true`, and by a mapping with any of CA, Cert and Key.
+	TLS                           bool
+	CA, Cert, Key                 Setting
+	Mechanism, Username, Password Setting
+	Store, Database               Setting
+	Groups, Rollups               []Member
+	DeadLetters                   Destination
+	Listen, Token                 Setting
+}
+
+// Member is a feature group or a rollup in a pipeline.
+type Member struct {
+	Path, Name string
+	Cutover    Setting
+	Destination
+}
+
+// Destination is where rows or dead letters go.
+type Destination struct{ Table, Topic, File Setting }
+
+func (w *walker) pipeline(p *Pipeline, name *string) reader {
+	tls := func(n *yaml.Node, path string) {
+		if p.TLS = n.Kind == yaml.MappingNode; p.TLS {
+			w.object(key{"ca", w.variable(&p.CA)}, key{"cert", w.variable(&p.Cert)}, key{"key", w.variable(&p.Key)})(n, path)
+		} else {
+			scalar(w, &p.TLS, "true, false, or a mapping with ca, cert and key", "!!bool")(n, path)
+		}
+	}
+	group := func(m *Member) reader { return w.member(m, key{"cutover", w.variable(&m.Cutover)}) }
+	rollup := func(m *Member) reader {
+		return w.member(m, append(w.destination(&m.Destination), key{"table", w.variable(&m.Table)})...)
+	}
+	return w.object(
+		key{"name", w.setting(name)},
+		key{"kind", w.setting(new(string))},
+		key{"brokers", list(w, &p.Brokers, w.variable)},
+		key{"tls", tls},
+		key{"sasl", w.object(key{"mechanism", w.variable(&p.Mechanism)}, key{"username", w.variable(&p.Username)}, key{"password", w.variable(&p.Password)})},
+		key{"store", w.variable(&p.Store)},
+		key{"database", w.variable(&p.Database)},
+		key{"groups", list(w, &p.Groups, group)},
+		key{"rollups", list(w, &p.Rollups, rollup)},
+		key{"dead_letters", w.object(w.destination(&p.DeadLetters)...)},
+		key{"listen", w.variable(&p.Listen)},
+		key{"token", w.variable(&p.Token)},
+	)
+}
+
+// member reads a name, or a mapping with a name and more.
+func (w *walker) member(m *Member, more ...key) reader {
+	return func(n *yaml.Node, path string) {
+		if m.Path = path; n.Kind == yaml.ScalarNode {
+			m.Name = n.Value
+		} else {
+			w.object(append([]key{{"name", w.setting(&m.Name)}}, more...)...)(n, path)
+		}
+	}
+}
+
+func (w *walker) destination(d *Destination) []key {
+	return []key{{"topic", w.variable(&d.Topic)}, {"file", w.variable(&d.File)}}
+}
