@@ -1,0 +1,150 @@
+// Package serve answers reads of features over HTTP, in JSON.
+//
+// [NewHandler] takes a sawtile.Fetcher, or an engine, and returns a handler for a service to mount:
+//
+//	GET  /v1/features/GROUP?card=c42   one key
+//	POST /v1/features                  a batch, from any of the groups, with an error for each key
+//
+// Each answer says whether it is exact, which features are partial, and when the key's last event
+// was. [Options] has a bearer token and the limits. docs/serving.md is the reference.
+package serve
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/sawtile/sawtile"
+	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/internal/bearer"
+	"github.com/sawtile/sawtile/internal/plan"
+)
+
+// Reader is a [sawtile.Fetcher] or a [sawtile.Engine].
+type Reader interface {
+	GetBatch(ctx context.Context, queries []sawtile.Query, into []sawtile.Features) ([]sawtile.Features, error)
+}
+
+// Options configures a handler. The zero value works, and asks for no token.
+type Options struct {
+	// Token, if set, is the bearer token that every request must have.
+	Token string
+	// MaxBodyBytes bounds a request's body. Zero means 1 MiB.
+	MaxBodyBytes int64
+	// MaxKeys bounds the queries of a batch. Zero means 1,000.
+	MaxKeys int
+	// Timeout bounds the time to receive a body and read the store. Zero means five seconds.
+	Timeout time.Duration
+}
+
+type handler struct {
+	Options
+	reader Reader
+	groups map[string]*plan.Plan
+}
+
+// NewHandler returns a handler that reads the groups, which must be among the reader's.
+func NewHandler(reader Reader, groups []*sawtile.Group, options Options) (http.Handler, error) {
+	if reader == nil || len(groups) == 0 {
+		return nil, errors.New("a handler needs a reader and a group")
+	}
+	if options.MaxBodyBytes < 0 || options.MaxKeys < 0 || options.Timeout < 0 {
+		return nil, errors.New("a limit is negative")
+	}
+	if err := bearer.Check(options.Token); err != nil {
+		return nil, err
+	}
+	h := &handler{reader: reader, groups: map[string]*plan.Plan{}, Options: Options{
+		MaxBodyBytes: cmp.Or(options.MaxBodyBytes, 1<<20), MaxKeys: cmp.Or(options.MaxKeys, 1000), Timeout: cmp.Or(options.Timeout, 5*time.Second)}}
+	for _, group := range groups {
+		p := (*plan.Handle)(group).Plan()
+		if p == nil || h.groups[p.Name] != nil {
+			return nil, errors.New("a group is missing, or two have one name")
+		}
+		h.groups[p.Name] = p
+	}
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /v1/features/{group}", h.one)
+	mux.HandleFunc("POST /v1/features", h.batch)
+	return bearer.Require(options.Token, mux), nil
+}
+
+func (h *handler) one(w http.ResponseWriter, r *http.Request) {
+	ctx, cancel := context.WithTimeout(r.Context(), h.Timeout)
+	defer cancel()
+	reads := []read{h.fromURL(r.PathValue("group"), r.URL.RawQuery)}
+	h.fetch(ctx, reads)
+	respond(w, cmp.Or(reads[0].status, http.StatusOK), reads[0].answer())
+}
+
+func (h *handler) batch(w http.ResponseWriter, r *http.Request) {
+	ctx, cancel := context.WithTimeout(r.Context(), h.Timeout)
+	defer cancel()
+	reads, refusal := h.receive(ctx, w, r)
+	if refusal.err != nil {
+		respond(w, refusal.status, refusal.answer())
+		return
+	}
+	h.fetch(ctx, reads)
+	results := make([]event.Value, len(reads))
+	for i := range reads {
+		results[i] = reads[i].answer()
+	}
+	respond(w, http.StatusOK, event.MapValue([]event.Entry{{Key: "results", Value: event.ListValue(results)}}))
+}
+
+func (h *handler) receive(ctx context.Context, w http.ResponseWriter, r *http.Request) (_ []read, refusal read) {
+	deadline, _ := ctx.Deadline()
+	connection := http.NewResponseController(w)
+	_ = connection.SetReadDeadline(deadline) // behind a wrapper that hides it, the server's own applies
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, h.MaxBodyBytes))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return nil, failed(http.StatusRequestEntityTooLarge, fmt.Errorf("the body is larger than the limit of %d bytes", h.MaxBodyBytes))
+	} else if err != nil {
+		return nil, failed(http.StatusRequestTimeout, fmt.Errorf("the whole body did not come within %s", h.Timeout))
+	}
+	_ = connection.SetReadDeadline(time.Time{})
+	queries, err := splitBatch(body)
+	if err != nil {
+		return nil, failed(http.StatusBadRequest, err)
+	}
+	if len(queries) > h.MaxKeys {
+		return nil, failed(http.StatusRequestEntityTooLarge, fmt.Errorf("%d queries are more than the limit of %d", len(queries), h.MaxKeys))
+	}
+	reads := make([]read, len(queries))
+	for i, query := range queries {
+		reads[i] = h.fromJSON(query)
+	}
+	return reads, read{}
+}
+
+// fetch answers the reads that have not failed, in one call.
+func (h *handler) fetch(ctx context.Context, reads []read) {
+	var queries []sawtile.Query
+	var asked []*read
+	for i := range reads {
+		if reads[i].err == nil {
+			queries, asked = append(queries, reads[i].query), append(asked, &reads[i])
+		}
+	}
+	if queries == nil {
+		return
+	}
+	results, err := h.reader.GetBatch(ctx, queries, nil)
+	for i, r := range asked {
+		if len(results) == len(asked) {
+			r.features, r.err = &results[i], results[i].Err()
+		} else {
+			r.err = cmp.Or(err, errors.New("the reader gave no answer"))
+		}
+		if r.err != nil && ctx.Err() != nil {
+			*r = failed(http.StatusGatewayTimeout, fmt.Errorf("the store did not answer within %s", h.Timeout))
+		} else if r.err != nil {
+			r.status = http.StatusInternalServerError
+		}
+	}
+}
