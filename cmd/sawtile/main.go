@@ -1,4 +1,4 @@
-// Command sawtile computes windowed features from files. Run it with no arguments for help.
+// Command sawtile computes windowed features from files and topics. Run it with no arguments for help.
 package main
 
 import (
@@ -30,6 +30,11 @@ var commands = []command{
 	{"rollup", "--spec FILE --events FILE... [--out FILE | --table NAME --database URL] [--store URL]", "compute rows over tumbling or hopping windows", runRollup},
 	{"verify", "--spec FILE --events FILE... --store URL [--at TIME]", "check a store against the raw events", runVerify},
 	{"explain", "--spec FILE", "list a definition's features and what they cost", runExplain},
+	{"plan", "--spec FILE [--name NAME]", "show what apply would create, change or refuse", runPlan},
+	{"apply", "--spec FILE [--name NAME]", "create the topics, tables and stored definitions that pipelines need", runApply},
+	{"run", "--spec FILE [--name NAME] [--listen ADDRESS]", "run a pipeline, and serve its features over HTTP", runPipeline},
+	{"status", "--spec FILE [--name NAME]", "show pipelines' resources, owners and lag", runStatus},
+	{"delete", "--spec FILE [--name NAME] [--yes]", "remove what apply created for a pipeline alone", runDelete},
 }
 
 func main() {
