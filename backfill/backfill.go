@@ -27,7 +27,7 @@ type Job struct {
 	// Queries has the paths of files with every group's key, time and request columns. If it is
 	// empty there must be one source, and each of its valid events is a query.
 	Queries []string
-	// MemoryLimit is about the most bytes that the job takes, at least 128 MB. Zero means 1 GB. It
+	// MemoryLimit is about the most bytes that the job takes, at least 256 MB. Zero means 1 GB. It
 	// holds with the garbage collector's default settings, and not for the state of a single key.
 	MemoryLimit int64
 	// OnInvalid is called for each bad row of any file, and returns nil to go on without it.

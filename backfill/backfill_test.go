@@ -91,7 +91,7 @@ func TestWrongJobs(t *testing.T) {
 		"need queries":                          {Sources: []Source{{group, files}, {numbered, files}}},
 		"both give a column g_n_sum":            {Sources: []Source{{group, files}, {group, files}}, Queries: files},
 		`"k" as int, but an earlier group need`: {Sources: []Source{{group, files}, {numbered, files}}, Queries: files},
-		"below the least, 128 MB":               {MemoryLimit: 512},
+		"below the least, 256 MB":               {MemoryLimit: 512},
 		"second.csv: line 3: feature n_sum":     overflowing,
 	} {
 		_, err := Run(t.Context(), job)

@@ -22,9 +22,9 @@ type budget struct {
 
 func budgetFor(limit int64) (budget, error) {
 	const (
-		usualLimit, leastLimit = 1e9, 128e6
+		usualLimit, leastLimit = 1e9, 256e6
 		// fixed is for the program itself, and the buffers of the files that it reads and writes.
-		fixed, perWorker = 64e6, 8e6
+		fixed, perWorker = 96e6, 8e6
 		// A larger buffer would be sorted outside the processor's cache.
 		largestShardBuffer, largestAnswerBuffer = 512 << 10, 4 << 20
 	)

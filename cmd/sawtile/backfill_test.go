@@ -122,14 +122,14 @@ func TestBackfillJoinsGroupsOfSeveralFiles(t *testing.T) {
 	require.NoError(t, os.WriteFile("twice.yaml", []byte(strings.Replace(spendDefinition, "spend", "twice", 1)), 0o600))
 	succeed(t, "backfill --spec spend.yaml --events events.csv --out copy.parquet")
 	end := succeed(t, "backfill --events events.csv --spec spend.yaml --spec twice.yaml --events events.csv copy.parquet "+
-		"--queries queries.csv --memory 128MB --stats s.json")
+		"--queries queries.csv --memory 256MB --stats s.json")
 	require.Contains(t, end.stdout, `"spend_cents_sum_1h":5,"twice_cents_sum_1h":10}`)
 	require.Contains(t, end.stderr, "events of twice: 4 accepted")
 	require.Contains(t, folderContent(t)["s.json"], `"accepted":6`)
 	refuse(t, 2, "backfill --spec spend.yaml --spec twice.yaml --events events.csv", "spend.yaml has no --events")
 	refuse(t, 2, "backfill --spec spend.yaml --events . --out queries.csv", "named twice")
 	refuse(t, 2, "backfill --spec spend.yaml --events events.csv --memory 512", "such as 512MB")
-	refuse(t, 1, "backfill --spec spend.yaml --events events.csv --memory 1MiB", "128 MB")
+	refuse(t, 1, "backfill --spec spend.yaml --events events.csv --memory 1MiB", "256 MB")
 }
 
 func TestBackfillSaysWhenItEscapesFormulas(t *testing.T) {

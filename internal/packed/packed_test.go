@@ -2,6 +2,7 @@ package packed
 
 import (
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -16,7 +17,7 @@ func TestRowsComeBackAndShareNoMemory(t *testing.T) {
 		event.BoolValue(true), event.BoolValue(false), event.MillisValue(event.MinTime),
 	}
 	nested := event.MapValue([]event.Entry{{Key: "a", Value: event.ListValue(scalars)}, {Key: ""}})
-	want := append(scalars, nested, event.ListValue(nil), event.MapValue(nil), event.IntValue(1))
+	want := slices.Concat(scalars, []event.Value{nested, event.ListValue(nil), event.MapValue(nil), event.IntValue(1)})
 	data := Append(nil, want...)
 	got := Read([]event.Value{scalars[2], scalars[2], scalars[2]}, data)
 	clear(data)

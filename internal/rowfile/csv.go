@@ -120,7 +120,7 @@ func (f *csvFile) nextCells() ([]string, error) {
 
 // takeRow consumes a row or, if its quotes are wrong, only its first line.
 func (f *csvFile) takeRow() error {
-	ahead, err := f.text.peek()
+	ahead, err := f.peek()
 	if err != nil {
 		return err
 	}
@@ -129,9 +129,9 @@ func (f *csvFile) takeRow() error {
 		fault = errUnclosedQuote
 	}
 	if fault == nil {
-		return f.text.take(length, f.row.breaks)
+		return f.take(length, f.row.breaks)
 	}
-	if _, err := f.text.takeLine(); err != nil {
+	if _, err := f.takeLine(); err != nil {
 		return err
 	}
 	return &RowError{Err: fault}

@@ -89,11 +89,12 @@ func (f *parquetFile) newShapedNode(column *parquet.Column, shape parquetShape, 
 	}
 	for i, part := range parts {
 		partShape, partWant := shapeOf(part), want.Elem()
-		if bare && part.Leaf() {
+		switch {
+		case bare && part.Leaf():
 			partShape = parquetScalar
-		} else if bare {
+		case bare:
 			partShape = parquetRecord
-		} else if shape == parquetMap && i == 0 {
+		case shape == parquetMap && i == 0:
 			partWant = event.Null
 		}
 		node, err := f.newShapedNode(part, partShape, field, partWant)

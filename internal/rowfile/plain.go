@@ -24,10 +24,10 @@ func parsePlain(field *event.Field, cell string) (_ event.Value, ok bool) {
 			return event.Value{}, false
 		}
 	}
-	switch {
-	case field.Type == event.Double:
+	switch field.Type {
+	case event.Double:
 		return event.DoubleValue(float64(n) / math.Pow10(decimals)), decimals != 3 // 1.234 may be grouped
-	case field.Type == event.Int:
+	case event.Int:
 		return event.IntValue(n), decimals == 0
 	default:
 		return event.MillisValue(n), decimals == 0 && field.Type == event.Timestamp && field.Unit == event.UnixMillis && n <= event.MaxTime
