@@ -12,6 +12,7 @@ import (
 
 	"github.com/sawtile/sawtile/event"
 	"github.com/sawtile/sawtile/internal/oracle"
+	"github.com/sawtile/sawtile/internal/scenario"
 )
 
 const (
@@ -84,31 +85,6 @@ func historyOf(events []oracle.Event) *oracle.History {
 	return history
 }
 
-// plain returns a value as the oracle has it.
-func plain(v event.Value) any {
-	switch v.Kind() {
-	case event.Int:
-		return v.Int()
-	case event.Double:
-		return v.Float()
-	case event.String:
-		return v.Text()
-	case event.List:
-		items := []any{}
-		for _, item := range v.List() {
-			items = append(items, plain(item))
-		}
-		return items
-	case event.Map:
-		entries := map[string]any{}
-		for _, e := range v.Map() {
-			entries[e.Key] = plain(e.Value)
-		}
-		return entries
-	}
-	return nil
-}
-
 func requireAnswers(t *testing.T, history *oracle.History, queries []oracle.Event, prefix string, rows []map[string]event.Value) {
 	t.Helper()
 	require.Len(t, rows, len(queries))
@@ -119,11 +95,7 @@ func requireAnswers(t *testing.T, history *oracle.History, queries []oracle.Even
 			got, present := rows[i][prefix+f.Name]
 			require.True(t, present, f.Name)
 			want := history.Read(q.Key, f, q.Time)
-			if number, inexact := want.(float64); inexact {
-				require.InDelta(t, number, plain(got), 1e-9, "%s of row %d", f.Name, i)
-			} else {
-				require.Equal(t, want, plain(got), "%s of row %d", f.Name, i)
-			}
+			require.True(t, scenario.Agrees(f.Op, got, want), "%s of row %d: got %v, want %v", f.Name, i, got, want)
 		}
 	}
 }
