@@ -174,7 +174,7 @@ func (r *trial) readAround(key string) {
 
 // feed adds the events by every means, with reads between. tick, if set, comes before each call.
 func (r *trial) feed(events []scenario.Event, tick func(scenario.Event)) {
-	for largest := 1 << (2 * r.random.IntN(4)); len(events) > 0; {
+	for largest := 1 << (2 * r.random.IntN(5)); len(events) > 0; {
 		batch := events[:1+r.random.IntN(min(largest, len(events)))]
 		if events = events[len(batch):]; tick != nil {
 			tick(batch[len(batch)-1])

@@ -219,3 +219,55 @@ func TestGetThenAddScoresEveryEventButAnInvalidOne(t *testing.T) {
 		assert.Equal(t, step.want, valuesOf(&features))
 	}
 }
+
+func TestLargeBatchesAtOnceLoseNothingAndExplainTheirRejections(t *testing.T) {
+	type tap struct {
+		Key int64
+		TS  time.Time
+		X   float64
+	}
+	group, err := sawtile.ParseGroup([]byte(`{name: taps, source: {fields: {key: int, ts: timestamp, x: double}}, keys: [key], time: ts,
+  where: x >= 0, watermark: {late: drop}, aggregations: [{op: sum, input: x}, {op: stddev, input: x}]}`))
+	require.NoError(t, err)
+	var mu sync.Mutex
+	reasons := map[string]int{}
+	engine, err := sawtile.Open(t.Context(), group, sawtile.Options{OnReject: func(r sawtile.Rejection) {
+		mu.Lock()
+		defer mu.Unlock()
+		reasons[fmt.Sprint(r.Event.(tap).Key, " ", r.Outcome, ": ", r.Reason)]++
+	}})
+	require.NoError(t, err)
+	defer engine.Close(t.Context())
+	writer, err := sawtile.Bind[tap](engine)
+	require.NoError(t, err)
+
+	const keys, writers, rounds = 2500, 4, 10
+	at := time.UnixMilli(1000)
+	var batch []tap
+	for key := range int64(keys) {
+		batch = append(batch, tap{key, at, 1})
+	}
+	batch = append(batch, tap{1, time.UnixMilli(0), 1}, tap{2, at, -1}, tap{3, time.Time{}, 1})
+	var all sync.WaitGroup
+	for range writers {
+		all.Go(func() {
+			for range rounds {
+				outcomes, err := writer.AddBatch(t.Context(), batch, nil)
+				assert.ErrorContains(t, err, "event 2502")
+				assert.Equal(t, []event.Outcome{event.Accepted, event.TooLate, event.Filtered, event.Invalid}, outcomes[keys-1:])
+			}
+		})
+	}
+	all.Wait()
+	for key := range keys {
+		features, err := engine.Get(t.Context(), sawtile.Query{Key: sawtile.Key(key)})
+		require.NoError(t, err)
+		require.EqualValues(t, writers*rounds, features.Values()[0].Float())
+	}
+	assert.EqualValues(t, keys*writers*rounds, engine.Stats().Outcomes[event.Accepted])
+	assert.Equal(t, map[string]int{
+		`1 too_late: field "ts": 1970-01-01T00:00:00Z is too far behind the watermark`: writers * rounds,
+		`2 filtered: where (x >= 0) rejected the event`:                                writers * rounds,
+		`3 invalid: field "ts": the time is missing`:                                   writers * rounds,
+	}, reasons)
+}

@@ -82,6 +82,11 @@ func (r *reader) require(ok bool) {
 }
 
 func (r *reader) int() int64 {
+	if len(r.rest) > 0 && r.rest[0] < 0x80 {
+		b := int64(r.rest[0])
+		r.rest = r.rest[1:]
+		return b>>1 ^ -(b & 1)
+	}
 	n, size := binary.Varint(r.rest)
 	if size <= 0 {
 		r.fail(errDamaged)
@@ -178,6 +183,6 @@ func (r *reader) scalar(t event.Type) (v event.Value) {
 	default:
 		v = event.IntValue(r.int())
 	}
-	r.require(!v.IsNull() && t.Check(v) == nil)
+	r.require(!v.IsNull() && (t != event.Timestamp || t.Check(v) == nil))
 	return v
 }

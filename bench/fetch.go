@@ -25,14 +25,17 @@ func benchFetch(s settings) error {
 		}
 		client := redis.NewClient(options)
 		defer client.Close()
+		ping := func() error { return client.Ping(context.Background()).Err() }
 		busiest := busiestKey(workload(s.events, s.keys))
 		fmt.Printf("the busiest key, with %d events; times in microseconds\n\n", len(busiest))
 		for _, lanes := range []int{1, 8, 64} {
 			name := fmt.Sprint("name: lanes", lanes)
-			fetch, err := storeAndFetch(client, bytes.Replace(definition, []byte("name: card_activity"), []byte(name), 1), busiest, lanes, nil)
+			fetch, open, err := storeAndFetch(client, bytes.Replace(definition, []byte("name: card_activity"), []byte(name), 1), busiest, lanes, nil)
 			if err == nil {
-				ping := func() error { return client.Ping(context.Background()).Err() }
-				err = raceLatency(fmt.Sprintf("%2d lanes", lanes), "fetch", fetch, "PING", ping, 400*s.rounds)
+				err = raceLatency(fmt.Sprintf("%2d lanes, unchanged since the last fetch", lanes), "fetch", fetch, "PING", ping, nil, 2000*s.rounds/(lanes+4))
+			}
+			if err == nil {
+				err = raceLatency(fmt.Sprintf("%2d lanes, all decoded anew", lanes), "fetch", fetch, "PING", ping, open, 1000*s.rounds/(lanes+4))
 			}
 			if err != nil {
 				return err
@@ -52,17 +55,22 @@ func busiestKey(events []purchase) []purchase {
 	return slices.Clone(slices.DeleteFunc(events, func(e purchase) bool { return e.card != busiest }))
 }
 
-// storeAndFetch stores one key's events, and returns a function that reads the key after them.
-func storeAndFetch(client *redis.Client, definition []byte, events []purchase, lanes int, check func(*sawtile.Features) error) (func() error, error) {
+// storeAndFetch stores one key's events. fetch reads the key after them, and open makes it do so
+// with a new fetcher.
+func storeAndFetch(client *redis.Client, definition []byte, events []purchase, lanes int, check func(*sawtile.Features) error) (fetch, open func() error, err error) {
 	ctx, store := context.Background(), redisstore.New(client)
 	group, err := sawtile.ParseGroup(definition)
+	if err == nil {
+		err = ingest(store, group, events, lanes)
+	}
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	if err := ingest(store, group, events, lanes); err != nil {
-		return nil, err
+	var fetcher *sawtile.Fetcher
+	open = func() (err error) {
+		fetcher, err = sawtile.OpenFetcher(ctx, store, []*sawtile.Group{group}, sawtile.FetcherOptions{})
+		return err
 	}
-	fetcher, err := sawtile.OpenFetcher(ctx, store, []*sawtile.Group{group}, sawtile.FetcherOptions{})
 	queries := []sawtile.Query{{Key: sawtile.Key(events[0].card), At: time.UnixMilli(readTime)}}
 	var results []sawtile.Features
 	return func() (err error) {
@@ -76,12 +84,18 @@ func storeAndFetch(client *redis.Client, definition []byte, events []purchase, l
 			return check(&results[0])
 		}
 		return nil
-	}, err
+	}, open, open()
 }
 
-func raceLatency(title, nameA string, a func() error, nameB string, b func() error, n int) error {
+// raceLatency calls prepare, if that is set, before each turn and off the clock.
+func raceLatency(title, nameA string, a func() error, nameB string, b, prepare func() error, n int) error {
 	var micros [2][]float64
 	for range n {
+		if prepare != nil {
+			if err := prepare(); err != nil {
+				return err
+			}
+		}
 		for i, work := range []func() error{a, b} {
 			each, err := nanosEach(1000, work)
 			if micros[i] = append(micros[i], each); err != nil {
@@ -119,7 +133,7 @@ func benchRawEvents(client *redis.Client, s settings) error {
 		}
 		return nil
 	}
-	tiled, err := storeAndFetch(client, []byte(twelveHours), events, 1, func(f *sawtile.Features) error { return check(f.Values()[0].Float()) })
+	tiled, open, err := storeAndFetch(client, []byte(twelveHours), events, 1, func(f *sawtile.Features) error { return check(f.Values()[0].Float()) })
 	if err == nil {
 		err = client.Set(ctx, "raw", raw, 0).Err()
 	}
@@ -139,5 +153,5 @@ func benchRawEvents(client *redis.Client, s settings) error {
 		}
 		return check(sum)
 	}
-	return raceLatency("\n432,000 events in 12h", "raw events", scan, "tiles", tiled, 40*s.rounds)
+	return raceLatency("\n432,000 events in 12h", "raw events", scan, "tiles, decoded anew", tiled, open, 40*s.rounds)
 }

@@ -141,7 +141,7 @@ func (t *Table) decode(l *loading, n need) (err error) {
 		}
 	}
 	if n.view {
-		l.all, err = t.catalog.DecodeAll(l.lanes, n.now)
+		l.all, err = t.catalog.DecodeAll(l.lanes, nil, n.now)
 	}
 	return err
 }

@@ -1,11 +1,9 @@
 package stored
 
 import (
-	"context"
 	"math"
 
 	"github.com/sawtile/sawtile/internal/plan"
-	"github.com/sawtile/sawtile/kvstore"
 	"github.com/sawtile/sawtile/tile"
 	"github.com/sawtile/sawtile/window"
 )
@@ -84,33 +82,4 @@ func (c *Catalog) PartialFrom(s *State, start int64) []int {
 		}
 	}
 	return answer.Partial
-}
-
-// DecodeAll decodes each of a row's lanes.
-func (c *Catalog) DecodeAll(lanes []Cells, now int64) ([]*State, error) {
-	states := make([]*State, len(lanes))
-	for i, cells := range lanes {
-		var err error
-		if states[i], err = c.Decode(cells, now); err != nil {
-			return nil, cells.Wrap(err)
-		}
-	}
-	return states, nil
-}
-
-// AnswerRow is [Catalog.Answer] from a key's row. It returns the error of a feature, or one
-// that leaves no answer at all.
-func (c *Catalog) AnswerRow(ctx context.Context, into *plan.Answer, r Read, key string, row kvstore.Row) (readErr, loadErr error) {
-	var states []*State
-	if loadErr = row.Err; loadErr == nil {
-		lanes := Split(row.Cells)
-		loadErr = c.Retrying(ctx, func() (err error) {
-			states, err = c.DecodeAll(lanes, r.Now)
-			return err
-		})
-	}
-	if loadErr != nil {
-		return nil, c.KeyError(key, loadErr)
-	}
-	return c.Answer(into, r, states), nil
 }

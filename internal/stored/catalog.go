@@ -40,6 +40,7 @@ type Catalog struct {
 	known     atomic.Pointer[generations]
 	loaded    atomic.Bool
 	refreshed atomic.Int64
+	decoded   decodedRows
 }
 
 type generations struct {
