@@ -42,7 +42,7 @@ func appendLetters(path string, letters []DeadLetter) error {
 		return err
 	}
 	if last[0] != '\n' { // a crash or a full disk has cut the last line short
-		out.WriteByte('\n')
+		_ = out.WriteByte('\n') // Flush reports it
 	}
 	encoder := json.NewEncoder(out)
 	for _, letter := range letters {

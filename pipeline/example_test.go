@@ -22,7 +22,7 @@ keys: [shop]
 time: ts
 aggregations: [{op: count, windows: [1h]}]`))
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	p, err := pipeline.Open(ctx, pipeline.Config{
 		Topics: []pipeline.Topic{{Name: "doors", Groups: []*sawtile.Group{group}}},
@@ -33,7 +33,7 @@ aggregations: [{op: count, windows: [1h]}]`))
 		}),
 	})
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer p.Close(ctx)
 
@@ -43,7 +43,7 @@ aggregations: [{op: count, windows: [1h]}]`))
 		{Offset: 41, Value: []byte(`{"shop": "bak`), Timestamp: time.Now()},
 	}})
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	offsets, err := p.Flush(ctx)
 	fmt.Println("commit", offsets[partition], err)

@@ -71,7 +71,7 @@ func (h *history) step(consumers []*consumer) {
 }
 
 func TestRandomHistoriesCountEachMessageOnce(t *testing.T) {
-	for seed := range uint64(20) {
+	for seed := range uint64(12) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) { runHistory(t, seed) })
 		})

@@ -20,7 +20,7 @@ func ExampleReadDeadLetters() {
 	brokers := kgo.SeedBrokers(cluster.ListenAddrs()...)
 	client, err := kgo.NewClient(brokers)
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer client.Close()
 
@@ -28,12 +28,12 @@ func ExampleReadDeadLetters() {
 	err = sink.WriteDeadLetters(ctx, []pipeline.DeadLetter{{TopicID: "q3Gd5Zs1TkyVuO0u6Xh2fA", Reason: "it is cut short",
 		Message: message.Message{Topic: "purchases", Offset: 41, Value: []byte(`{"card":`)}}})
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 
 	for letter, err := range kafka.ReadDeadLetters(ctx, "dead-letters", brokers) {
 		if err != nil {
-			log.Fatal(err)
+			log.Panic(err)
 		}
 		fmt.Printf("%s at %d: %s\n", letter.Message.Value, letter.Message.Offset, letter.Reason)
 	}

@@ -99,9 +99,10 @@ func (r *rig) eventually(check func(*assert.CollectT)) {
 	require.EventuallyWithT(r.t, check, patience, tick)
 }
 
-func (r *rig) purchases(card string, n int) (records []*kgo.Record) {
+// purchases returns n of the card a.
+func (r *rig) purchases(n int) (records []*kgo.Record) {
 	for range n {
-		value := fmt.Appendf(nil, `{"card":%q,"cents":5,"ts":%d}`, card, time.Now().Add(-time.Minute).UnixMilli())
+		value := fmt.Appendf(nil, `{"card":"a","cents":5,"ts":%d}`, time.Now().Add(-time.Minute).UnixMilli())
 		records = append(records, &kgo.Record{Topic: r.topic, Value: value})
 	}
 	return records

@@ -63,7 +63,7 @@ func TestDeadLettersFindATopicThatWasCreatedAgain(t *testing.T) {
 
 func TestReadingWhatIsNoDeadLetterFails(t *testing.T) {
 	r := newRig(t, 1)
-	r.produce(r.client, r.purchases("a", 1)...)
+	r.produce(r.client, r.purchases(1)...)
 	for topic, want := range map[string]string{r.topic: "offset 0 is no dead letter", "missing": "UNKNOWN_TOPIC"} {
 		_, err := pipeline.Redrive(t.Context(), r.config, kafka.ReadDeadLetters(t.Context(), topic, r.options...))
 		assert.ErrorContains(t, err, want)

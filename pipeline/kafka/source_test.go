@@ -31,7 +31,7 @@ func (r *rig) awaitAdded(in *instance, want int64) {
 func TestAGracefulStopFlushesAndCommits(t *testing.T) {
 	r := newRig(t, 3)
 	r.config.FlushInterval = time.Hour
-	r.produce(r.client, r.purchases("a", 30)...)
+	r.produce(r.client, r.purchases(30)...)
 	in := r.start()
 	r.awaitAdded(in, 30)
 	assert.Zero(t, r.count("a"))
@@ -44,14 +44,14 @@ func TestAGracefulStopFlushesAndCommits(t *testing.T) {
 func TestARevokeFlushesAndCommitsBeforeTheHandover(t *testing.T) {
 	r := newRig(t, 4)
 	r.config.FlushInterval = time.Hour
-	r.produce(r.client, r.purchases("a", 40)...)
+	r.produce(r.client, r.purchases(40)...)
 	first := r.start()
 	r.awaitAdded(first, 40)
 	second := r.start()
 	r.eventually(func(t *assert.CollectT) { assert.Len(t, second.Stats().Partitions, 2) })
 	assert.Len(t, first.Stats().Partitions, 2)
 	assert.EqualValues(t, 40, r.count("a"))
-	r.produce(r.client, r.purchases("a", 4)...)
+	r.produce(r.client, r.purchases(4)...)
 	r.awaitAdded(second, 2)
 	assert.Zero(t, second.Stats().Groups["spend"].Outcomes[event.Duplicate])
 }
@@ -63,7 +63,7 @@ func TestTombstonesAndAbortedTransactionsAreSkipped(t *testing.T) {
 	producer := r.newClient(kgo.TransactionalID(r.group))
 	for i, end := range []kgo.TransactionEndTry{kgo.TryAbort, kgo.TryCommit, kgo.TryAbort} {
 		require.NoError(t, producer.BeginTransaction())
-		r.produce(producer, r.purchases("a", 1<<i)...)
+		r.produce(producer, r.purchases(1<<i)...)
 		require.NoError(t, producer.EndTransaction(t.Context(), end))
 	}
 	r.awaitCommits()
@@ -74,10 +74,10 @@ func TestTombstonesAndAbortedTransactionsAreSkipped(t *testing.T) {
 func TestAddedPartitionsAreReadFromTheirStart(t *testing.T) {
 	r := newRig(t, 2)
 	r.start()
-	r.produce(r.client, r.purchases("a", 10)...)
+	r.produce(r.client, r.purchases(10)...)
 	r.awaitCount("a", 10)
 	require.NoError(t, must(r.admin.UpdatePartitions(t.Context(), 5, r.topic)).Error())
-	r.produce(r.newClient(kgo.RecordPartitioner(kgo.RoundRobinPartitioner())), r.purchases("a", 10)...)
+	r.produce(r.newClient(kgo.RecordPartitioner(kgo.RoundRobinPartitioner())), r.purchases(10)...)
 	r.awaitCommits()
 	assert.EqualValues(t, 20, r.count("a"))
 	assert.Len(t, must(r.admin.FetchOffsets(t.Context(), r.group))[r.topic], 5)
@@ -92,23 +92,23 @@ func TestARecreatedTopicIsReadFromItsStart(t *testing.T) {
 	r := newRig(t, 3)
 	r.start()
 	r.start()
-	r.produce(r.client, r.purchases("a", 30)...)
+	r.produce(r.client, r.purchases(30)...)
 	r.awaitCommits()
 	r.recreate(r.topic, 2)
-	r.produce(r.newClient(kgo.RecordPartitioner(kgo.RoundRobinPartitioner())), r.purchases("a", 50)...)
+	r.produce(r.newClient(kgo.RecordPartitioner(kgo.RoundRobinPartitioner())), r.purchases(50)...)
 	r.awaitCount("a", 80)
 	r.awaitCommits()
 }
 
 func TestACommitForTheTopicsPredecessorIsIgnored(t *testing.T) {
 	r := newRig(t, 1)
-	r.produce(r.client, r.purchases("a", 5)...)
+	r.produce(r.client, r.purchases(5)...)
 	in := r.start()
 	r.awaitCommits()
 	require.NoError(t, in.stop())
 	late := must(r.admin.FetchOffsets(t.Context(), r.group)).Offsets()
 	r.recreate(r.topic, 1)
-	r.produce(r.newClient(), r.purchases("a", 8)...)
+	r.produce(r.newClient(), r.purchases(8)...)
 	admin := kadm.NewClient(r.newClient())
 	require.NoError(t, admin.CommitAllOffsets(t.Context(), r.group, kadm.Offsets{r.topic: {0: {
 		Topic: r.topic, At: 5, LeaderEpoch: -1, Metadata: late[r.topic][0].Metadata}}}))
