@@ -10,14 +10,15 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/internal/kernel"
 )
 
 func TestFlatOperationsDoNotAllocate(t *testing.T) {
 	for _, input := range []event.Type{event.Int, event.Double} {
-		specs := slices.DeleteFunc(builtinSpecs(input, shapes[1]), func(s spec) bool { return !newRow(t, schemaOf(input), s).Flat(0) })
+		specs := slices.DeleteFunc(builtinSpecs(input, shapes[1]), func(s spec) bool { return !inner(newRow(t, schemaOf(input), s)).Flat(0) })
 		assert.Len(t, specs, 15)
 		row, samples := newRow(t, schemaOf(input), specs...), randomSamples(rand.New(rand.NewPCG(1, 1)), input, 20)
-		tiles, total := row.NewStates(), row.NewState()
+		tiles, total := inner(row).NewStates(), row.NewState()
 		tiles.Insert(0)
 		tiles.Insert(1)
 		buffer := make([]byte, 0, 1024)
@@ -26,7 +27,7 @@ func TestFlatOperationsDoNotAllocate(t *testing.T) {
 				_ = tiles.At(i%2).Add(s.Time, s.Row)
 			}
 			total.Reset()
-			total.MergeRun(&tiles, 0, 2, nil)
+			kernel.State(total).MergeRun(&tiles, 0, 2, nil)
 			for i := range specs {
 				_, _ = total.Result(i, 0)
 			}

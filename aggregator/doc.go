@@ -5,9 +5,6 @@
 // [State.Result]. No answer depends on the order of events or on how they were split among
 // states, float rounding and approx_histogram aside. Null inputs are skipped.
 //
-// Fixed-size operations are words in one pointer-free slice, and those on one input share
-// their words. [States] keeps many states in that one slice, which is how tiles are stored.
-//
 // For an operation of your own, implement [Operation], name it with [Define], and test it with
 // [CheckLaws].
 package aggregator

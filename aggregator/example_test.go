@@ -79,18 +79,3 @@ func ExampleDefine() {
 	// laws broken: <nil>
 	// 5 <nil>
 }
-
-func ExampleRow_Fields() {
-	schema := event.Schema{{Name: "amount", Type: event.Double}}
-	row, err := aggregator.NewRow(schema, []aggregator.Spec{
-		{Op: "sum", Inputs: []string{"amount"}},
-		{Op: "mean", Inputs: []string{"amount"}},
-	})
-	if err != nil {
-		log.Fatal(err)
-	}
-	for _, field := range row.Fields() {
-		fmt.Println(field.Identity)
-	}
-	// Output: tally/1 of "amount" double
-}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/sawtile/sawtile/aggregator"
 	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/internal/kernel"
 )
 
 type spec = aggregator.Spec
@@ -189,3 +190,6 @@ func (textLength) Decode(total *int64, src []byte) error {
 	}
 	return nil
 }
+
+// inner gives a row the methods that tiles and the codec use.
+func inner(row *aggregator.Row) *kernel.Row { return (*kernel.Row)(row) }

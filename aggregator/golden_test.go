@@ -26,7 +26,7 @@ func TestStoredStateIsFrozen(t *testing.T) {
 			op.HalfLife = time.Second // which keeps the arithmetic exact on any processor
 		}
 		row := newRow(t, schemaOf(input), op)
-		state, field := row.NewState(), row.Fields()[0]
+		state, field := row.NewState(), inner(row).Fields()[0]
 		empty := encoded(t, state)
 		for i, e := range events {
 			require.NoError(t, state.Add(int64(i-1)*1000, e))
@@ -36,7 +36,7 @@ func TestStoredStateIsFrozen(t *testing.T) {
 		readAsAvro(t, row, stored)
 		if key := fmt.Sprint(field.Name, len(events)); !seen[key] {
 			seen[key] = true
-			fmt.Fprintf(&text, "%s\n\t%s\n\t%s\n\t%x, empty %x\n", row.Identity(0), field.Name, field.Schema, stored, empty)
+			fmt.Fprintf(&text, "%s\n\t%s\n\t%s\n\t%x, empty %x\n", inner(row).Identity(0), field.Name, field.Schema, stored, empty)
 		}
 	}
 	eventsOf := func(values ...event.Value) (events []event.Row) {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+
+	"github.com/sawtile/sawtile/internal/kernel"
 )
 
 const lawRounds = 100
@@ -29,11 +31,11 @@ func checkLaws(row *Row, rounds int, samples []Sample) error {
 	}
 	random := rand.New(rand.NewPCG(1, 2))
 	if len(samples) == 0 {
-		samples = inventSamples(row.schema, random)
+		samples = inventSamples(row.inner().Schema(), random)
 	}
 	var at int64
 	for i, s := range samples {
-		if err := row.Check(s.Time, s.Row); err != nil {
+		if err := row.inner().Check(s.Time, s.Row); err != nil {
 			return fmt.Errorf("sample %d: %w", i, err)
 		}
 		if i == 0 || s.Time >= at {
@@ -135,12 +137,12 @@ func merged(into, from State) State {
 }
 
 func (t *trial) mergedSingly(events []Sample) State {
-	run := t.row.NewStates()
+	run := t.row.inner().NewStates()
 	for i := range events {
-		extended(run.Insert(i), events[i:i+1])
+		extended(State(run.Insert(i)), events[i:i+1])
 	}
 	total := t.row.NewState()
-	total.MergeRun(&run, 0, run.Len(), nil)
+	kernel.State(total).MergeRun(&run, 0, run.Len(), nil)
 	return total
 }
 
@@ -168,7 +170,7 @@ func (t *trial) compare(law, how string, got, want []answer) {
 	for i := range want {
 		if t.broken == nil && !got[i].near(want[i]) {
 			t.broken = fmt.Errorf("%s (aggregation %d) breaks the law %q: %s gives %s, want %s\n%s",
-				t.row.aggregations[i].op, i, law, how, got[i], want[i], describe(t.events))
+				t.row.inner().Op(i), i, law, how, got[i], want[i], describe(t.events))
 		}
 	}
 }

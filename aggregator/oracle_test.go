@@ -9,6 +9,7 @@ import (
 
 	"github.com/sawtile/sawtile/aggregator"
 	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/internal/kernel"
 	"github.com/sawtile/sawtile/internal/oracle"
 )
 
@@ -21,7 +22,7 @@ func TestEveryOperationAgreesWithTheOracle(t *testing.T) {
 		schema, specs, random := schemaOf(input), builtinSpecs(input, s), rand.New(rand.NewPCG(9, uint64(input)))
 		row := newRow(t, schema, specs...)
 		for _, n := range []int{0, 1, 2, 3, 4, 7, 20, 80} {
-			history, tiles := oracle.New(oracle.Definition{Hops: []int64{1}}), row.NewStates()
+			history, tiles := oracle.New(oracle.Definition{Hops: []int64{1}}), inner(row).NewStates()
 			for i := range 5 {
 				tiles.Insert(i)
 			}
@@ -34,7 +35,7 @@ func TestEveryOperationAgreesWithTheOracle(t *testing.T) {
 				history.Take(oracle.Event{Key: "key", Time: sample.Time, Columns: columns})
 			}
 			total := row.NewState()
-			total.MergeRun(&tiles, 0, tiles.Len(), nil)
+			kernel.State(total).MergeRun(&tiles, 0, tiles.Len(), nil)
 			for i, op := range specs {
 				got, err := total.Result(i, at)
 				require.NoError(t, err)

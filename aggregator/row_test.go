@@ -13,6 +13,7 @@ import (
 
 	"github.com/sawtile/sawtile/aggregator"
 	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/internal/kernel"
 )
 
 func TestWrongSpecsNameTheirKey(t *testing.T) {
@@ -95,23 +96,23 @@ func TestOwnResultOfTheWrongTypeIsAnError(t *testing.T) {
 func TestSharingSelectingAndRetaining(t *testing.T) {
 	x := shapes[0]
 	row := newRow(t, schemaOf(event.Int), x.of(spec{Op: "sum"}), x.of(spec{Op: "mean"}), x.of(spec{Op: "unique_count"}), x.of(spec{Op: "top_k", K: 1}))
-	assert.Len(t, row.Fields(), 3, "sum and mean share a field")
-	assert.Equal(t, []bool{true, false, true, false}, []bool{row.Flat(0), row.Flat(2), row.Unbounded(2), row.Unbounded(3)})
+	assert.Len(t, inner(row).Fields(), 3, "sum and mean share a field")
+	assert.Equal(t, []bool{true, false, true, false}, []bool{inner(row).Flat(0), inner(row).Flat(2), inner(row).Unbounded(2), inner(row).Unbounded(3)})
 
-	tiles, total := row.NewStates(), row.NewState()
+	tiles, total := inner(row).NewStates(), row.NewState()
 	require.NoError(t, tiles.Insert(0).Add(0, event.Row{event.IntValue(4), {}, {}, {}, {}}))
-	total.MergeRun(&tiles, 0, 1, row.Select(0, 3))
+	kernel.State(total).MergeRun(&tiles, 0, 1, inner(row).Select(0, 3))
 	assert.Equal(t, []string{"4 <nil>", "4.0 <nil>", "0 <nil>", "[4] <nil>"}, answers(row, total))
 
-	assert.True(t, tiles.At(0).Retain(row.Select(2)))
-	assert.False(t, tiles.At(0).Retain(row.Select(2)))
-	assert.Equal(t, []string{"4 <nil>", "4.0 <nil>", "1 <nil>", "[] <nil>"}, answers(row, tiles.At(0)))
+	assert.True(t, tiles.At(0).Retain(inner(row).Select(2)))
+	assert.False(t, tiles.At(0).Retain(inner(row).Select(2)))
+	assert.Equal(t, []string{"4 <nil>", "4.0 <nil>", "1 <nil>", "[] <nil>"}, answers(row, aggregator.State(tiles.At(0))))
 }
 
 func TestStatesBehaveAsASlice(t *testing.T) {
 	x := shape{input: "x"}
 	row := newRow(t, event.Schema{{Name: "x", Type: event.Int}}, x.of(spec{Op: "sum"}), x.of(spec{Op: "top_k", K: 2}))
-	states, random := row.NewStates(), rand.New(rand.NewPCG(4, 4))
+	states, random := inner(row).NewStates(), rand.New(rand.NewPCG(4, 4))
 	var model []int64
 	for step := range int64(300) {
 		i := random.IntN(len(model) + 1)
@@ -129,8 +130,8 @@ func TestStatesBehaveAsASlice(t *testing.T) {
 		require.Equal(t, len(model), states.Len())
 		require.GreaterOrEqual(t, states.Cap(), len(model))
 		for i, want := range model {
-			if s := states.At(i); s.Tag() != -want || result(t, s, 0).Int() != want || !result(t, s, 1).Equal(event.ListValue(ints(want))) {
-				t.Fatalf("step %d: state %d is %v with the tag %d, want %d", step, i, answers(row, s), s.Tag(), want)
+			if s := aggregator.State(states.At(i)); states.At(i).Tag() != -want || result(t, s, 0).Int() != want || !result(t, s, 1).Equal(event.ListValue(ints(want))) {
+				t.Fatalf("step %d: state %d is %v with the tag %d, want %d", step, i, answers(row, s), states.At(i).Tag(), want)
 			}
 		}
 	}

@@ -1,27 +1,28 @@
 package aggregator
 
 import (
-	"errors"
 	"fmt"
 	"time"
+
+	"github.com/sawtile/sawtile/internal/kernel"
 )
 
 // Limits on an aggregation.
 const (
-	// MaxK is the largest k.
-	MaxK = 10_000
-	// MaxPercentiles is the most percentiles in one aggregation.
-	MaxPercentiles = 1000
+	// MaxK is the largest k: 10,000.
+	MaxK = kernel.MaxK
+	// MaxPercentiles is the most percentiles in one aggregation: 1,000.
+	MaxPercentiles = kernel.MaxPercentiles
 	// MaxDistinct is the most distinct values, buckets, map keys or list positions in one state
-	// or answer. Past it the smallest are kept, and the answer comes with [ErrPartial].
-	MaxDistinct = 100_000
+	// or answer: 100,000. Past it the smallest are kept, and the answer comes with [ErrPartial].
+	MaxDistinct = kernel.MaxDistinct
 )
 
 var (
 	// ErrOverflow means that an answer does not fit in a 64-bit int or in a double.
-	ErrOverflow = errors.New("overflow: the answer does not fit in 64 bits")
+	ErrOverflow = kernel.ErrOverflow
 	// ErrPartial comes with an answer that is usable, but that stopped at a limit.
-	ErrPartial = errors.New("the answer stopped at a limit")
+	ErrPartial = kernel.ErrPartial
 )
 
 // Spec is one aggregation: an operation and the columns that it reads.

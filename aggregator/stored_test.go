@@ -17,18 +17,19 @@ import (
 
 	"github.com/sawtile/sawtile/aggregator"
 	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/internal/kernel"
 )
 
 // readAsAvro decodes each field of a state with a generic reader, and checks that the field
 // ends where our own decoder says.
 func readAsAvro(t *testing.T, row *aggregator.Row, src []byte) {
 	t.Helper()
-	var decoder aggregator.Decoder
+	var decoder kernel.Decoder
 	into, names := row.NewState(), new(avro.SchemaCache)
-	for i, field := range row.Fields() {
+	for i, field := range inner(row).Fields() {
 		schema, err := avro.ParseWithCache(field.Schema, "", names)
 		require.NoError(t, err, field.Identity)
-		rest, err := decoder.Field(into, i, src)
+		rest, err := decoder.Field(kernel.State(into), i, src)
 		require.NoError(t, err, field.Identity)
 
 		reader := avro.NewReader(bytes.NewReader(src[:len(src)-len(rest)]), 64)
@@ -71,7 +72,7 @@ func TestFieldsFitInOneRecord(t *testing.T) {
 		specs = append(specs, builtinSpecs(event.Double, s)...)
 	}
 	var fields []map[string]any
-	for _, f := range newRow(t, schemaOf(event.Double), specs...).Fields() {
+	for _, f := range inner(newRow(t, schemaOf(event.Double), specs...)).Fields() {
 		fields = append(fields, map[string]any{"name": f.Name, "type": json.RawMessage(f.Schema)})
 	}
 	record, err := json.Marshal(map[string]any{"type": "record", "name": "State", "fields": fields})
@@ -85,8 +86,8 @@ func TestStoredBytesDoNotDependOnTheOrderOfSpecs(t *testing.T) {
 	row := newRow(t, schemaOf(event.Int), specs...)
 	slices.Reverse(specs)
 	reversed := newRow(t, schemaOf(event.Int), specs...)
-	assert.Equal(t, row.Fields(), reversed.Fields())
-	assert.Equal(t, row.Identity(0), reversed.Identity(len(specs)-1))
+	assert.Equal(t, inner(row).Fields(), inner(reversed).Fields())
+	assert.Equal(t, inner(row).Identity(0), inner(reversed).Identity(len(specs)-1))
 	assert.Equal(t, encoded(t, filled(t, row.NewState(), samples)), encoded(t, filled(t, reversed.NewState(), samples)))
 }
 
@@ -98,11 +99,11 @@ func TestIdentitiesTellAggregationsApart(t *testing.T) {
 	}
 	row, seen := newRow(t, schemaOf(event.Int), specs...), map[string]bool{}
 	for i := range specs {
-		assert.False(t, seen[row.Identity(i)], row.Identity(i))
-		seen[row.Identity(i)] = true
+		assert.False(t, seen[inner(row).Identity(i)], inner(row).Identity(i))
+		seen[inner(row).Identity(i)] = true
 	}
 	plain := newRow(t, nil, spec{Op: "count"}, spec{Op: "count", Percentiles: []float64{}})
-	assert.Equal(t, plain.Identity(0), plain.Identity(1))
+	assert.Equal(t, inner(plain).Identity(0), inner(plain).Identity(1))
 }
 
 func TestExtremeValuesSurviveEncoding(t *testing.T) {

@@ -26,7 +26,7 @@ func budgetFor(limit int64) (budget, error) {
 		// fixed is for the program itself, and the buffers of the files that it reads and writes.
 		fixed, perWorker = 96e6, 8e6
 		// A larger buffer would be sorted outside the processor's cache.
-		largestShardBuffer, largestAnswerBuffer = 512 << 10, 4 << 20
+		largestShardBuffer, largestAnswerBuffer = 512 << 10, 16 << 20
 	)
 	if limit = cmp.Or(limit, usualLimit); limit < leastLimit {
 		return budget{}, fmt.Errorf("a memory limit of %d bytes is below the least, %d MB", limit, int(leastLimit/1e6))

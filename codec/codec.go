@@ -11,6 +11,7 @@ import (
 	"github.com/sawtile/sawtile/aggregator"
 	"github.com/sawtile/sawtile/event"
 	"github.com/sawtile/sawtile/internal/frame"
+	"github.com/sawtile/sawtile/internal/kernel"
 	"github.com/sawtile/sawtile/tile"
 )
 
@@ -25,7 +26,7 @@ var (
 
 // Codec encodes and decodes the tiles of one layout. It is safe for concurrent use.
 type Codec struct {
-	row         *aggregator.Row
+	row         *kernel.Row
 	schema      string
 	fingerprint uint64
 	// writer is the fingerprint of the frames that it decodes, and fields how to read their tiles.
@@ -35,8 +36,8 @@ type Codec struct {
 }
 
 type scratch struct {
-	state   aggregator.State
-	decoder aggregator.Decoder
+	state   kernel.State
+	decoder kernel.Decoder
 	reader  frame.Reader
 }
 
@@ -52,7 +53,7 @@ type Series interface{ Merge(tile.Tile) error }
 
 // New returns the codec for a layout.
 func New(layout Layout) (*Codec, error) {
-	row := layout.Row()
+	row := (*kernel.Row)(layout.Row())
 	c := &Codec{row: row, scratch: &sync.Pool{New: func() any { return &scratch{state: row.NewState()} }}}
 	fields := []string{tileFields}
 	for i, f := range row.Fields() {
@@ -138,7 +139,7 @@ func (c *Codec) Decode(src []byte, into Series) error {
 func (c *Codec) readTile(s *scratch) tile.Tile {
 	r := &s.reader
 	start, length := r.Long(), r.Long()
-	t := tile.Tile{Start: start, End: start + length, Latest: r.Long(), Complete: r.Bool(), State: s.state}
+	t := tile.Tile{Start: start, End: start + length, Latest: r.Long(), Complete: r.Bool(), State: aggregator.State(s.state)}
 	if length == 0 {
 		t.Start = math.MinInt64
 	}

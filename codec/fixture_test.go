@@ -13,6 +13,7 @@ import (
 	"github.com/sawtile/sawtile/aggregator"
 	"github.com/sawtile/sawtile/codec"
 	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/internal/kernel"
 	"github.com/sawtile/sawtile/tile"
 	"github.com/sawtile/sawtile/window"
 )
@@ -128,7 +129,7 @@ func (f fixture) answers(t testing.TB, series ...*tile.Series) map[string]string
 	require.NoError(t, f.layout.Read(&reading, readAt, series...))
 	answers := map[string]string{}
 	for a := range f.layout.Row().Len() {
-		answers[f.layout.Row().Identity(a)] = lastDigits.ReplaceAllString(event.ListValue(reading.Values[3*a:3*a+3]).String(), "$1")
+		answers[(*kernel.Row)(f.layout.Row()).Identity(a)] = lastDigits.ReplaceAllString(event.ListValue(reading.Values[3*a:3*a+3]).String(), "$1")
 	}
 	return answers
 }

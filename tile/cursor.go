@@ -3,7 +3,7 @@ package tile
 import (
 	"math"
 
-	"github.com/sawtile/sawtile/aggregator"
+	"github.com/sawtile/sawtile/internal/kernel"
 	"github.com/sawtile/sawtile/window"
 )
 
@@ -25,7 +25,7 @@ func (s *Series) holdsAtLeast(n int, from, to cursor) bool {
 	return to.loose-from.loose >= (n-(to.tiles-from.tiles))*max(s.layout.packedWords, 1)
 }
 
-func (s *Series) mergeInto(total aggregator.State, from, to cursor, only *aggregator.Selection) {
+func (s *Series) mergeInto(total kernel.State, from, to cursor, only *kernel.Selection) {
 	if from.tiles < to.tiles {
 		total.MergeRun(&s.tiles, from.tiles, to.tiles, only)
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/sawtile/sawtile/aggregator"
+	"github.com/sawtile/sawtile/internal/kernel"
 	"github.com/sawtile/sawtile/window"
 )
 
@@ -26,8 +27,8 @@ type Emitter struct {
 	// Hold makes a rollup remember each emission until [Rollup.Delivered], and repeat it until then.
 	Hold bool
 
-	row   *aggregator.Row
-	total aggregator.State
+	row   *kernel.Row
+	total kernel.State
 }
 
 // Emit emits the windows that have been revised, those that the watermark has closed, and the
@@ -115,7 +116,7 @@ func (t *Track) emit(cadence int, w window.Span, revision int64, to *Emitter) {
 		state.Reset()
 		state.MergeRun(&t.panes, t.search(w.Start), t.search(w.End), nil)
 	}
-	to.Emit(Emission{cadence, w, revision, state})
+	to.Emit(Emission{cadence, w, revision, aggregator.State(state)})
 }
 
 // Delivered says that the emissions that were held have arrived.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/sawtile/sawtile/aggregator"
+	"github.com/sawtile/sawtile/internal/kernel"
 	"github.com/sawtile/sawtile/window"
 )
 
@@ -22,7 +23,7 @@ type Feature struct {
 // Layout says how tiles are cut, kept and read for a set of features. It never changes and is
 // safe for concurrent use.
 type Layout struct {
-	row      *aggregator.Row
+	row      *kernel.Row
 	features []Feature
 	// windows holds each window once.
 	windows []window.Window
@@ -51,15 +52,15 @@ type step struct {
 	window window.Window
 	// block is the hop above the window's, or 0.
 	block   window.Duration
-	outputs []aggregator.Output
+	outputs []kernel.Output
 	// needed holds the aggregations of this step and of those after it.
-	needed *aggregator.Selection
+	needed *kernel.Selection
 }
 
 // stage frees sets, lists and sketches in tiles that are kept only for other aggregations' sake.
 type stage struct {
 	age  window.Duration
-	keep *aggregator.Selection
+	keep *kernel.Selection
 }
 
 // NewLayout lays out tiles for features of the row, whose windows come from the ladder.
@@ -67,7 +68,7 @@ func NewLayout(row *aggregator.Row, ladder window.Ladder, features []Feature) (*
 	if len(features) == 0 {
 		return nil, errors.New("a layout needs a feature")
 	}
-	l := &Layout{row: row, features: slices.Clone(features), hops: ladder.Hops(), maxTiles: MaxTiles}
+	l := &Layout{row: (*kernel.Row)(row), features: slices.Clone(features), hops: ladder.Hops(), maxTiles: MaxTiles}
 	var largest window.Duration
 	for i, f := range features {
 		if f.Aggregation < 0 || f.Aggregation >= row.Len() {
@@ -88,10 +89,10 @@ func NewLayout(row *aggregator.Row, ladder window.Ladder, features []Feature) (*
 	slices.SortFunc(l.windows, func(a, b window.Window) int {
 		return cmp.Or(cmp.Compare(a.Offset(), b.Offset()), cmp.Compare(a.Hop(), b.Hop()), cmp.Compare(a.Length(), b.Length()))
 	})
-	if l.packedWords = row.PackedWords(); l.packedWords > 0 {
-		l.worthATile = row.Words() / l.packedWords
+	if l.packedWords = l.row.PackedWords(); l.packedWords > 0 {
+		l.worthATile = l.row.Words() / l.packedWords
 	}
-	l.noTiles = tiling{tiles: row.NewStates(), compactAt: 1}
+	l.noTiles = tiling{tiles: l.row.NewStates(), compactAt: 1}
 	l.planPasses()
 	l.planStages()
 	return l, nil
@@ -110,7 +111,7 @@ func (l *Layout) planPasses() {
 		}
 		for j, f := range l.features {
 			if f.Window == w {
-				s.outputs = append(s.outputs, aggregator.Output{Aggregation: f.Aggregation, Position: j})
+				s.outputs = append(s.outputs, kernel.Output{Aggregation: f.Aggregation, Position: j})
 			}
 		}
 		l.passes[len(l.passes)-1] = append(l.passes[len(l.passes)-1], s)
@@ -150,7 +151,7 @@ func (l *Layout) planStages() {
 }
 
 // Row returns the row aggregator of the tiles.
-func (l *Layout) Row() *aggregator.Row { return l.row }
+func (l *Layout) Row() *aggregator.Row { return (*aggregator.Row)(l.row) }
 
 // Reach returns the age at which an event has left every window, or [window.Lifetime].
 func (l *Layout) Reach() window.Duration { return l.reach }

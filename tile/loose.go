@@ -3,8 +3,8 @@ package tile
 import (
 	"slices"
 
-	"github.com/sawtile/sawtile/aggregator"
 	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/internal/kernel"
 	"github.com/sawtile/sawtile/window"
 )
 
@@ -20,7 +20,7 @@ const (
 	roomAfterFolding = 32
 )
 
-func (s *Series) looseTime(word int) int64 { return aggregator.PackedTime(s.loose[word]) }
+func (s *Series) looseTime(word int) int64 { return kernel.PackedTime(s.loose[word]) }
 
 // searchLoose returns the word at which the first of the loose events before end is at or after time.
 func (s *Series) searchLoose(time int64, end int) int {
@@ -49,14 +49,14 @@ func (s *Series) hasRoomForLoose() bool {
 	return len(s.loose) < (l.maxTiles-s.tiles.Len())*l.packedWords
 }
 
-// AddPacked is [Series.Add] for an event from [aggregator.Row.Pack]. It does not enforce
-// [MaxTiles], so it is for layouts whose [Layout.MostTiles] is well under that.
-func (s *Series) AddPacked(packed []uint64, horizon int64) {
+// AddPacked is how the engine calls [Series.Add], with an event that it has packed. It does not
+// enforce [MaxTiles]. Other programs cannot pack events, and have no use for it.
+func (s *Series) AddPacked(packed kernel.Packed, horizon int64) {
 	s.moveHorizon(horizon)
 	if cap(s.loose)-len(s.loose) < len(packed) {
 		s.makeLooseRoom()
 	}
-	time, end := aggregator.PackedTime(packed[0]), len(s.loose)
+	time, end := kernel.PackedTime(packed[0]), len(s.loose)
 	s.loose = s.loose[:end+len(packed)]
 	if end > 0 && s.looseTime(end-len(packed)) > time {
 		at := s.searchLoose(time+1, end)
@@ -73,7 +73,7 @@ func (s *Series) addLoose(time int64, row event.Row, horizon int64) error {
 	if err := s.layout.row.Check(time, row); err != nil {
 		return err
 	}
-	var words [aggregator.MaxPackedWords]uint64
+	var words [kernel.MaxPackedWords]uint64
 	s.AddPacked(s.layout.row.Pack(words[:0], time, row), horizon)
 	return nil
 }
@@ -157,7 +157,7 @@ func (s *Series) fold(least int, mortal bool) (folded bool) {
 
 // foldRun adds events that belong into one tile of the given level.
 func (s *Series) foldRun(run []uint64, level int) {
-	latest := aggregator.PackedTime(run[len(run)-s.layout.packedWords])
+	latest := kernel.PackedTime(run[len(run)-s.layout.packedWords])
 	i := s.tileFor(latest)
 	s.tiles.At(i).AddPacked(run, nil)
 	if len(run) > s.layout.packedWords || level == lifetimeLevel {

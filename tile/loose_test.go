@@ -11,6 +11,7 @@ import (
 
 	"github.com/sawtile/sawtile/aggregator"
 	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/internal/kernel"
 	"github.com/sawtile/sawtile/tile"
 	"github.com/sawtile/sawtile/window"
 )
@@ -47,7 +48,7 @@ func twinLayouts(t *testing.T, random *rand.Rand) (twins [2]*tile.Layout) {
 	for i, specs := range [][]aggregator.Spec{specs, append(slices.Clip(specs), aggregator.Spec{Op: "unique_count", Inputs: []string{"b"}})} {
 		row, err := aggregator.NewRow(looseSchema, specs)
 		require.NoError(t, err)
-		require.Equal(t, i == 0, row.PackedWords() > 0)
+		require.Equal(t, i == 0, (*kernel.Row)(row).PackedWords() > 0)
 		twins[i], err = tile.NewLayout(row, ladder, features)
 		require.NoError(t, err)
 	}

@@ -1,6 +1,6 @@
 package tile
 
-import "github.com/sawtile/sawtile/aggregator"
+import "github.com/sawtile/sawtile/internal/kernel"
 
 // fewestMemoized is the least number of tiles and loose events that is worth remembering.
 const fewestMemoized = 16
@@ -9,7 +9,7 @@ const fewestMemoized = 16
 // before, merged. It grows as the upper edge moves on, and is made anew only when the lower edge
 // passes an event. So most reads of a busy key merge only its newest tiles.
 type memo struct {
-	merged aggregator.States
+	merged kernel.States
 	spans  []memoSpan
 	// end is the end of the latest span. Most events come after it, and spoil nothing.
 	end int64
@@ -21,7 +21,7 @@ type memoSpan struct{ start, oldest, end int64 }
 
 // recall reports whether a slot of the memo holds just the events from start up to end, once it
 // has added any newer ones.
-func (s *Series) recall(slot int, start, end int64, only *aggregator.Selection) bool {
+func (s *Series) recall(slot int, start, end int64, only *kernel.Selection) bool {
 	if s.memo == nil {
 		return false
 	}
@@ -58,7 +58,7 @@ func (s *Series) memoizeStep(st *step, start, end int64, from, to cursor) {
 }
 
 // memoize returns a slot's state, empty, which the caller fills from the cursor at start.
-func (s *Series) memoize(slot int, start, end int64, from cursor) aggregator.State {
+func (s *Series) memoize(slot int, start, end int64, from cursor) kernel.State {
 	if s.memo == nil {
 		slots := 2 * len(s.layout.windows)
 		s.memo = &memo{merged: s.layout.row.NewStates(), spans: make([]memoSpan, slots), end: never}
@@ -73,7 +73,7 @@ func (s *Series) memoize(slot int, start, end int64, from cursor) aggregator.Sta
 }
 
 // extend returns the slot's state, which the caller fills up to the new end.
-func (m *memo) extend(slot int, end int64) aggregator.State {
+func (m *memo) extend(slot int, end int64) kernel.State {
 	m.spans[slot].end, m.end = end, max(m.end, end)
 	return m.merged.At(slot)
 }

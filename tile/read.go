@@ -7,6 +7,7 @@ import (
 
 	"github.com/sawtile/sawtile/aggregator"
 	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/internal/kernel"
 	"github.com/sawtile/sawtile/window"
 )
 
@@ -26,7 +27,7 @@ type Reading struct {
 	Partial []int
 
 	layout *Layout
-	total  aggregator.State
+	total  kernel.State
 	// unread is, for each series, the end of what the pass has not merged yet.
 	unread []cursor
 	// blurred is set once an edge of the pass has fallen inside a tile.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sawtile/sawtile/aggregator"
 	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/internal/kernel"
 	"github.com/sawtile/sawtile/window"
 )
 
@@ -21,7 +22,7 @@ type Cadence struct {
 // RollupLayout holds what all the keys of one rollup share. It never changes and is safe for
 // concurrent use.
 type RollupLayout struct {
-	row      *aggregator.Row
+	row      *kernel.Row
 	cadences []Cadence
 	keep     window.Duration
 	// longSilence is the silence after which a key gives up the windows behind its watermark.
@@ -34,7 +35,7 @@ func NewRollupLayout(row *aggregator.Row, cadences []Cadence, keep window.Durati
 	if row == nil || len(cadences) == 0 || slices.ContainsFunc(cadences, unset) || keep < 0 || keep > window.MaxDuration {
 		return nil, errors.New("a rollup needs a row, periods from window.NewPeriod, idle times from 1ms, and a keep from 0s to window.MaxDuration")
 	}
-	l := &RollupLayout{row: row, cadences: slices.Clone(cadences), keep: keep}
+	l := &RollupLayout{row: (*kernel.Row)(row), cadences: slices.Clone(cadences), keep: keep}
 	for _, c := range cadences {
 		l.longSilence = max(l.longSilence, min(c.Idle, window.Lifetime-keep)+keep)
 	}
@@ -42,7 +43,7 @@ func NewRollupLayout(row *aggregator.Row, cadences []Cadence, keep window.Durati
 }
 
 // Row returns the row aggregator of the panes.
-func (l *RollupLayout) Row() *aggregator.Row { return l.row }
+func (l *RollupLayout) Row() *aggregator.Row { return (*aggregator.Row)(l.row) }
 
 // Rollup holds one key's tumbling or hopping windows, and knows which are to be emitted. Make
 // one with [RollupLayout.NewRollup]. It is not safe for concurrent use, and must not be copied
@@ -108,7 +109,7 @@ func (r *Rollup) Add(time int64, row event.Row, watermark int64) error {
 	for i := range r.tracks() {
 		if t := &r.tracks()[i]; t.cadence.reaches(time, oldest) {
 			t.noteEvent(time, r.closed, oldest)
-			_ = t.paneFor(time).Add(time, row) // the row has been checked
+			t.paneFor(time).AddChecked(time, row)
 		}
 	}
 	return nil
@@ -142,17 +143,9 @@ func (r *Rollup) NextSilence() window.Duration {
 }
 
 // Prefetch is [Series.Prefetch] for a rollup.
-func (r *Rollup) Prefetch() (sink int64) {
+func (r *Rollup) Prefetch() {
 	for i := range r.tracks() {
-		if t := &r.tracks()[i]; t.panes.Len() > 0 {
-			sink += t.panes.Prefetch() + int64(t.header(t.panes.Len()-1))
-		}
+		panes := &r.tracks()[i].panes
+		panes.Fetch(max(panes.Len(), 1)-1, panes.Len()+1)
 	}
-	return sink
-}
-
-// PrefetchSelf fetches what [Rollup.Prefetch] must read to find the panes. Call it for several
-// rollups first.
-func (r *Rollup) PrefetchSelf() int64 {
-	return r.closed + r.single[0].newest + int64(r.single[0].panes.Len())
 }

@@ -7,7 +7,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/sawtile/sawtile/aggregator"
 	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/internal/kernel"
 	"github.com/sawtile/sawtile/window"
 )
 
@@ -26,7 +28,7 @@ func (t *Track) Tiles() iter.Seq[Tile] {
 		for i := range t.panes.Len() {
 			h := t.header(i)
 			pane := t.cadence.Period.Pane(h.latest())
-			if !yield(Tile{pane.Start, pane.End, h.latest(), pane.End <= t.completeAt, h&unchanged == 0, t.panes.At(i)}) {
+			if !yield(Tile{pane.Start, pane.End, h.latest(), pane.End <= t.completeAt, h&unchanged == 0, aggregator.State(t.panes.At(i))}) {
 				return
 			}
 		}
@@ -45,7 +47,7 @@ func (t *Track) Merge(pane Tile) error {
 	if pane.Latest < event.MinTime || pane.Latest > event.MaxTime || pane.Latest < pane.Start || pane.Latest >= pane.End {
 		return fmt.Errorf("the pane from %d to %d has an event at %d", pane.Start, pane.End, pane.Latest)
 	}
-	t.paneFor(pane.Latest).Merge(pane.State)
+	t.paneFor(pane.Latest).Merge(kernel.State(pane.State))
 	return nil
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sawtile/sawtile/aggregator"
 	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/internal/kernel"
 	"github.com/sawtile/sawtile/window"
 )
 
@@ -33,7 +34,7 @@ func (s *Series) Tiles() iter.Seq[Tile] {
 			start, end := s.layout.span(h)
 			complete := end <= s.horizon
 			changed := h&unchanged == 0 || complete != (h&savedComplete != 0)
-			if !yield(Tile{start, end, h.latest(), complete, changed, s.tiles.At(i)}) {
+			if !yield(Tile{start, end, h.latest(), complete, changed, aggregator.State(s.tiles.At(i))}) {
 				return
 			}
 		}
@@ -116,7 +117,7 @@ func (s *Series) Merge(t Tile) error {
 	}
 	i := s.tileFor(t.Latest)
 	s.compactAt = max(s.compactAt, s.tiles.Len())
-	s.tiles.At(i).Merge(t.State)
+	s.tiles.At(i).Merge(kernel.State(t.State))
 	s.widen(i, level)
 	return nil
 }

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/sawtile/sawtile/aggregator"
 	"github.com/sawtile/sawtile/event"
 	"github.com/sawtile/sawtile/internal/cache"
+	"github.com/sawtile/sawtile/internal/kernel"
 )
 
 // ErrFull means that an event needs a new tile in a series that has [MaxTiles].
@@ -30,7 +30,7 @@ type Series struct {
 
 // tiling is the part of a series that most series never need.
 type tiling struct {
-	tiles aggregator.States
+	tiles kernel.States
 	// newest copies the last tile's header, which spares most adds a cache miss.
 	newest header
 	// compactAt is the number of tiles at which coarsening next catches up with the horizon.
@@ -204,7 +204,8 @@ func (s *Series) moveHorizon(horizon int64) {
 // enough in the past to cover it does not claim to be exact.
 func (s *Series) Miss(time int64) { s.missing = max(s.missing, time) }
 
-// Prefetch asks the processor for the memory that the next [Series.AddPacked] will use.
+// Prefetch asks the processor for the memory that the next add is likely to use, so that a
+// caller with events for many series can overlap their cache misses.
 func (s *Series) Prefetch() {
 	if n := len(s.loose); n == cap(s.loose) {
 		cache.FetchAll(s.loose[max(n-32, 0):])

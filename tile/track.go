@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/sawtile/sawtile/aggregator"
+	"github.com/sawtile/sawtile/internal/kernel"
 	"github.com/sawtile/sawtile/window"
 )
 
@@ -13,7 +13,7 @@ import (
 type Track struct {
 	cadence *Cadence
 	// panes has a header for a tag, whose level is unused.
-	panes aggregator.States
+	panes kernel.States
 	// newest is the time of the latest event.
 	newest int64
 	// nextEnd is the earliest end among the windows that hold an event, have never been emitted
@@ -82,7 +82,7 @@ func (t *Track) holds(span window.Span) bool {
 }
 
 // paneFor returns the state of the pane that covers time, and notes that it changes.
-func (t *Track) paneFor(time int64) aggregator.State {
+func (t *Track) paneFor(time int64) kernel.State {
 	i, found := t.lastIn(t.cadence.Period.Pane(time))
 	h := newHeader(time, 0)
 	if found {

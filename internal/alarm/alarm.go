@@ -11,9 +11,6 @@ type Alarm[T any] struct {
 	place int
 }
 
-// At returns the time for which the alarm was last set.
-func (a *Alarm[T]) At() int64 { return a.at }
-
 // Queue holds alarms. The zero value is empty.
 type Queue[T any] struct {
 	// heap repeats each alarm's time, so that a comparison reads no key's memory.

@@ -1,9 +1,9 @@
 package lane
 
 import (
-	"github.com/sawtile/sawtile/aggregator"
 	"github.com/sawtile/sawtile/event"
 	"github.com/sawtile/sawtile/internal/cache"
+	"github.com/sawtile/sawtile/internal/kernel"
 	"github.com/sawtile/sawtile/internal/plan"
 	"github.com/sawtile/sawtile/watermark"
 )
@@ -134,7 +134,7 @@ func (t *Table) addAll(b *Batch, order []int32, outcomes []event.Outcome) {
 func (t *Table) addPacked(b *Batch, i int32, outcomes []event.Outcome) {
 	e, stride := &b.events[i], int32(t.row.PackedWords())
 	sh, key, words := &t.shards[shardIndex(e.hash)], b.keys[e.keyStart:e.keyEnd], b.words[i*stride:(i+1)*stride]
-	found, time := sh.keys.find(uint32(e.hash), key), aggregator.PackedTime(words[0])
+	found, time := sh.keys.find(uint32(e.hash), key), kernel.PackedTime(words[0])
 	if outcomes != nil {
 		outcome := t.judge(found, time, e.now)
 		sh.counts[outcome]++

@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/sawtile/sawtile/aggregator"
 	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/internal/kernel"
 	"github.com/sawtile/sawtile/internal/plan"
 	"github.com/sawtile/sawtile/tile"
 	"github.com/sawtile/sawtile/watermark"
@@ -25,7 +25,7 @@ const (
 type Table struct {
 	plan *plan.Plan
 	seed maphash.Seed
-	row  *aggregator.Row
+	row  *kernel.Row
 	// packs is set if events have a packed form, and an add cannot fail and so may be put off.
 	packs bool
 	// stream is the time of the clock that all keys share under that scope.
@@ -56,7 +56,7 @@ type entry struct {
 
 // NewTable returns an empty table.
 func NewTable(p *plan.Plan) *Table {
-	t := &Table{plan: p, row: p.Layout.Row(), seed: maphash.MakeSeed()}
+	t := &Table{plan: p, row: (*kernel.Row)(p.Layout.Row()), seed: maphash.MakeSeed()}
 	ahead := window.Duration(max(p.Policy.Lag, p.Policy.MaxFuture, time.Hour).Milliseconds())
 	t.packs = t.row.PackedWords() > 0 && p.Layout.MostTiles(ahead) < tile.MaxTiles/2
 	t.stream.Store(watermark.Never)

@@ -7,6 +7,7 @@ import (
 	"github.com/sawtile/sawtile/aggregator"
 	"github.com/sawtile/sawtile/event"
 	"github.com/sawtile/sawtile/expr"
+	"github.com/sawtile/sawtile/internal/kernel"
 	"github.com/sawtile/sawtile/spec"
 	"github.com/sawtile/sawtile/tile"
 	"github.com/sawtile/sawtile/window"
@@ -65,8 +66,8 @@ func compile(file string, g *spec.FeatureGroup, own []aggregator.Op, f *faults) 
 		return nil, err
 	}
 	for i, f := range windowed {
-		p.Features[i].Unbounded = row.Unbounded(f.Aggregation)
-		p.Identities = append(p.Identities, row.Identity(f.Aggregation)+" over "+f.Window.String())
+		p.Features[i].Unbounded = (*kernel.Row)(row).Unbounded(f.Aggregation)
+		p.Identities = append(p.Identities, (*kernel.Row)(row).Identity(f.Aggregation)+" over "+f.Window.String())
 	}
 	var err error
 	p.Intake = c.Intake

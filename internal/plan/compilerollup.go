@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/sawtile/sawtile/aggregator"
+	"github.com/sawtile/sawtile/internal/kernel"
 	"github.com/sawtile/sawtile/spec"
 	"github.com/sawtile/sawtile/tile"
 	"github.com/sawtile/sawtile/window"
@@ -51,8 +52,9 @@ func compileRollup(file string, r *spec.Rollup, own []aggregator.Op, f *faults) 
 		sizes = append(sizes, every, cadence.Period.Size())
 	}
 	for i := range r.Aggregations {
-		p.Features[i].Unbounded = row.Unbounded(i)
-		p.Identities = append(p.Identities, row.Identity(i))
+		p.Features[i].Unbounded = (*kernel.Row)(row).Unbounded(i)
+		p.Identities = append(p.Identities, (*kernel.Row)(row).Identity(i))
+		p.outputs = append(p.outputs, kernel.Output{Aggregation: i, Position: i})
 	}
 	p.Intake, p.Life = c.Intake, window.Lifetime
 	p.Meanings = p.meanings(r.Aggregations)

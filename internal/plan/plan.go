@@ -9,6 +9,7 @@ import (
 
 	"github.com/sawtile/sawtile/event"
 	"github.com/sawtile/sawtile/expr"
+	"github.com/sawtile/sawtile/internal/kernel"
 	"github.com/sawtile/sawtile/tile"
 	"github.com/sawtile/sawtile/watermark"
 	"github.com/sawtile/sawtile/window"
@@ -41,6 +42,8 @@ type Plan struct {
 	RequestColumns event.Schema
 
 	derived []derived
+	// outputs lists a rollup's aggregations.
+	outputs []kernel.Output
 }
 
 // Feature describes one feature. It has a window or an expression.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sawtile/sawtile/aggregator"
 	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/internal/kernel"
 	"github.com/sawtile/sawtile/tile"
 	"github.com/sawtile/sawtile/watermark"
 	"github.com/sawtile/sawtile/window"
@@ -107,16 +108,14 @@ func (o *Outbox) Put(p *Plan, key string, e *tile.Emission, partial []int) {
 	o.values = slices.Grow(o.values, len(p.Features))[:end]
 	values, a, failure := o.values[start:end:end], &o.answer, error(nil)
 	a.Partial = partial
-	for i := range p.Identities {
-		var err error
-		if values[i], err = e.State.Result(i, e.End); err == nil {
-			continue
-		}
-		if errors.Is(err, aggregator.ErrPartial) {
+	for outputs := p.outputs; len(outputs) > 0; {
+		n, err := kernel.State(e.State).Results(values, outputs, e.End)
+		if i := outputs[n-1].Position; err != nil && errors.Is(err, aggregator.ErrPartial) {
 			a.MarkPartial(i)
-		} else if failure == nil {
+		} else if err != nil && failure == nil {
 			failure = &tile.FeatureError{Feature: i, Err: err}
 		}
+		outputs = outputs[n:]
 	}
 	a.Values = values[:len(p.Identities)] // the derived features are appended in place
 	failure = p.Finish(a, event.MillisValue(min(e.End, event.MaxTime)), failure)

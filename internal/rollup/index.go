@@ -1,6 +1,10 @@
 package rollup
 
-import "hash/maphash"
+import (
+	"hash/maphash"
+
+	"github.com/sawtile/sawtile/internal/cache"
+)
 
 // lookAhead is the number of events whose cache misses are overlapped.
 const lookAhead = 48
@@ -13,8 +17,6 @@ type index struct {
 	len   int
 
 	hashes [lookAhead]uint64
-	// sink keeps the compiler from dropping loads whose only purpose is to fill the cache.
-	sink int64
 }
 
 type slot struct {
@@ -87,29 +89,27 @@ func (x *index) remove(key []byte) *entry {
 // warm returns the hashes of up to lookAhead events' keys, and brings their state into the
 // cache. Each loop follows one pointer for all of them, so the processor waits for all at once.
 func (x *index) warm(tasks []task) []uint64 {
-	hashes, sink := x.hashes[:len(tasks)], int64(0)
+	hashes := x.hashes[:len(tasks)]
 	for i := range tasks { // another processor may have prepared the events
-		row := tasks[i].Row
-		sink += int64(row[0].Kind()+row[len(row)-1].Kind()) + int64(tasks[i].Outcome)
+		cache.Fetch(tasks[i].Offer)
+	}
+	for i := range tasks {
+		cache.FetchAll(tasks[i].Key)
+		cache.FetchAll(tasks[i].Row)
 	}
 	for i := range tasks {
 		hashes[i] = maphash.Bytes(x.seed, tasks[i].Key)
-	}
-	for _, hash := range hashes {
-		sink += int64(x.slots[x.wrap(hash)].hash)
+		cache.Fetch(&x.slots[x.wrap(hashes[i])])
 	}
 	entries := make([]*entry, 0, lookAhead)
 	for _, hash := range hashes {
 		if e := x.slots[x.probe(hash, hash)].entry; e != nil {
+			cache.Fetch(e)
 			entries = append(entries, e)
 		}
 	}
 	for _, e := range entries {
-		sink += int64(len(e.key)) + e.Windows.PrefetchSelf() + e.Written + e.end.At()
+		e.Windows.Prefetch()
 	}
-	for _, e := range entries {
-		sink += e.Windows.Prefetch()
-	}
-	x.sink = sink
 	return hashes
 }

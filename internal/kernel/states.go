@@ -1,4 +1,4 @@
-package aggregator
+package kernel
 
 import (
 	"slices"
@@ -30,18 +30,12 @@ func (s *States) Len() int { return s.len }
 // Cap returns the number of states for which there is room.
 func (s *States) Cap() int { return cap(s.words) / s.row.words }
 
-// Prefetch brings the end of the last state, and the room after it, into the processor's cache.
-// The result means nothing, but must be used, or the compiler drops the work.
-func (s *States) Prefetch() int64 {
-	if s.len == 0 {
-		return 0
+// Fetch asks the processor for the states from start up to end, which may be in its spare room.
+func (s *States) Fetch(start, end int) {
+	if room := s.words[:cap(s.words)]; len(room) > 0 {
+		cache.FetchAll(room[start*s.row.words : min(end*s.row.words, len(room))])
 	}
-	room := s.words[:cap(s.words)]
-	return int64(room[len(s.words)-1] + room[min(len(s.words)+s.row.words, len(room))-1])
 }
-
-// Fetch asks the processor for the states from start up to end.
-func (s *States) Fetch(start, end int) { cache.FetchAll(s.wordsOf(start, end)) }
 
 // At returns the state at a position.
 func (s *States) At(i int) State { return State{s, i} }

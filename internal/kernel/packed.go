@@ -1,4 +1,4 @@
-package aggregator
+package kernel
 
 import (
 	"slices"
@@ -12,6 +12,9 @@ const absentBits = 15
 
 // MaxPackedWords is the most that [Row.PackedWords] can be.
 const MaxPackedWords = 16
+
+// Packed is one packed event.
+type Packed []uint64
 
 // packing is how a row's events are packed. It has no words if they are not.
 type packing struct {

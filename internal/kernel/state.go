@@ -1,4 +1,4 @@
-package aggregator
+package kernel
 
 import (
 	"errors"
@@ -27,11 +27,16 @@ func (s State) boxes() []box { return s.in.boxesOf(s.index, s.index+1) }
 // Add takes one event, whose time is in milliseconds since the epoch. If the row does not fit
 // the schema, it returns an error and changes nothing.
 func (s State) Add(time int64, row event.Row) error {
-	r := s.in.row
-	if err := r.Check(time, row); err != nil {
-		return err
+	err := s.in.row.Check(time, row)
+	if err == nil {
+		s.AddChecked(time, row)
 	}
-	words := s.words()
+	return err
+}
+
+// AddChecked is [State.Add] for an event that has passed [Row.Check].
+func (s State) AddChecked(time int64, row event.Row) {
+	r, words := s.in.row, s.words()
 	for i := range r.feeds {
 		switch f := &r.feeds[i]; {
 		case f.filter != noColumn && !row[f.filter].Bool():
@@ -44,7 +49,6 @@ func (s State) Add(time int64, row event.Row) error {
 	for _, p := range r.all.boxed {
 		p.addBoxed(s.boxes(), time, row)
 	}
-	return nil
 }
 
 // Merge adds the events of another state of the same row to s. It changes only s.

@@ -1,4 +1,4 @@
-package aggregator
+package kernel
 
 import (
 	"fmt"
@@ -20,11 +20,11 @@ type compiler struct {
 	own    []Op
 	spec   *Spec
 	index  int
-	faults []error
+	faults []Fault
 }
 
 func (c *compiler) fault(key, format string, args ...any) {
-	c.faults = append(c.faults, &SpecError{Spec: c.index, Key: key, Err: fmt.Errorf(format, args...)})
+	c.faults = append(c.faults, Fault{Spec: c.index, Key: key, Err: fmt.Errorf(format, args...)})
 }
 
 // column returns the position and type of a column, or noColumn and Null.

@@ -1,4 +1,4 @@
-package aggregator
+package kernel
 
 // The flat kernels' words are laid out for speed. What they store is the plain numbers.
 
