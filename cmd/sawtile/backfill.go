@@ -10,25 +10,32 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/sawtile/sawtile"
 	"github.com/sawtile/sawtile/aggregator"
 	"github.com/sawtile/sawtile/backfill"
 	"github.com/sawtile/sawtile/event"
 )
 
-// sourceFlags is a --spec with the --events that follow it.
+// sourceFlags is a --spec with the --name and --events that follow it.
 type sourceFlags struct {
-	spec   string
-	events []string
+	spec, name string
+	events     []string
 }
 
 func (c *call) sourcesFlags() *[]sourceFlags {
 	sources := make([]sourceFlags, 1)
-	c.repeatedFlag("spec", "a definition, a YAML `FILE`; repeat it, each time with its --events, to join several groups", func(path string) error {
+	c.repeatedFlag("spec", "a definition: a YAML `FILE`, or a folder of them; repeat it, each time with its --events, to join several groups", func(path string) error {
 		if sources[len(sources)-1].spec != "" {
 			sources = append(sources, sourceFlags{})
 		}
 		sources[len(sources)-1].spec = path
+		return nil
+	})
+	c.repeatedFlag("name", nameUsage, func(name string) error {
+		last := &sources[len(sources)-1]
+		if last.name != "" {
+			return errors.New("it was given before for this --spec")
+		}
+		last.name = name
 		return nil
 	})
 	c.pathsFlag("events", eventsUsage, func(path string) {
@@ -62,7 +69,7 @@ func runBackfill(ctx context.Context, c *call) (err error) {
 	if err := c.parseFlags("spec", "events"); err != nil {
 		return err
 	}
-	if job.Sources, err = c.loadSources(*sources); err != nil {
+	if job.Sources, err = c.loadSources(ctx, *sources); err != nil {
 		return err
 	}
 	c.reads(job.Queries...)
@@ -90,16 +97,16 @@ func runBackfill(ctx context.Context, c *call) (err error) {
 	return nil
 }
 
-func (c *call) loadSources(flags []sourceFlags) (sources []backfill.Source, _ error) {
+func (c *call) loadSources(ctx context.Context, flags []sourceFlags) (sources []backfill.Source, _ error) {
 	for _, source := range flags {
 		if source.events == nil {
 			return nil, usagef("--spec %s has no --events after it", source.spec)
 		}
-		group, err := sawtile.LoadGroup(source.spec)
+		group, _, err := c.loadGroup(ctx, specFlags{&source.spec, &source.name})
 		if err != nil {
 			return nil, err
 		}
-		c.reads(append(source.events, source.spec)...)
+		c.reads(source.events...)
 		sources = append(sources, backfill.Source{Group: group, Events: source.events})
 	}
 	return sources, nil

@@ -71,8 +71,6 @@ func (c *call) pathsFlag(name, usage string, take func(path string)) {
 	})
 }
 
-func (c *call) specFlag() *string { return c.flag("spec", "the definition, a YAML `FILE`") }
-
 const eventsUsage = "the events: one `FILE` or more of CSV, JSON Lines, Parquet or Avro, a folder of them, or - for standard input"
 
 // eventsFlag gives paths for [input.List].

@@ -4,30 +4,34 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"strings"
 	"text/tabwriter"
 	"time"
 
-	"github.com/sawtile/sawtile"
 	"github.com/sawtile/sawtile/aggregator"
 	"github.com/sawtile/sawtile/internal/plan"
 	"github.com/sawtile/sawtile/window"
 )
 
-func runExplain(_ context.Context, c *call) error {
-	spec := c.specFlag()
+func runExplain(ctx context.Context, c *call) error {
+	spec := c.specFlags()
 	if err := c.parseFlags("spec"); err != nil {
 		return err
 	}
-	group, err := sawtile.LoadGroup(*spec)
+	handle, err := c.load(ctx, spec, plan.KindGroup, plan.KindRollup)
 	if err != nil {
 		return err
 	}
+	p := handle.Plan()
 	w := tabwriter.NewWriter(c.stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(w, "FEATURE\tTYPE\tWINDOW\tHOP\tSTATE")
 	unbounded := false
-	for _, f := range group.Features() {
+	for _, f := range p.Features {
 		span, hop, state := strings.ReplaceAll(f.Window.String(), "_", " "), f.Window.Hop().String(), "bounded"
+		if p.Rollup != nil {
+			span, hop = strings.Join(p.WindowNames, ","), "-"
+		}
 		if f.Expression != "" {
 			span, hop, state = "-", "-", "derived"
 		} else if f.Unbounded {
@@ -35,7 +39,19 @@ func runExplain(_ context.Context, c *call) error {
 		}
 		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\n", f.Name, f.Type, span, hop, state)
 	}
-	p := (*plan.Handle)(group).Plan()
+	if p.Rollup != nil {
+		fmt.Fprintf(w, "\nA row has the columns %s.\n", strings.Join(p.RowNames, ", "))
+	} else {
+		printTiles(w, p)
+	}
+	if unbounded {
+		fmt.Fprintf(w, "Unbounded state grows with the distinct values, buckets, map keys or list positions, "+
+			"to a limit of %d in a tile or an answer.\n", aggregator.MaxDistinct)
+	}
+	return w.Flush()
+}
+
+func printTiles(w io.Writer, p *plan.Plan) {
 	lag := window.Duration(p.Policy.Lag.Milliseconds())
 	future := window.Duration(cmp.Or(p.Policy.MaxFuture, time.Hour).Milliseconds())
 	fmt.Fprintf(w, "\nA key holds at most %d tiles", p.Layout.MostTiles(lag))
@@ -43,9 +59,4 @@ func runExplain(_ context.Context, c *call) error {
 		fmt.Fprintf(w, ", or %d if its events are stamped as far as %s ahead of the wall clock", p.Layout.MostTiles(future), future)
 	}
 	fmt.Fprintln(w, ".")
-	if unbounded {
-		fmt.Fprintf(w, "Unbounded state grows with the distinct values, buckets, map keys or list positions, "+
-			"to a limit of %d in a tile or an answer.\n", aggregator.MaxDistinct)
-	}
-	return w.Flush()
 }

@@ -19,7 +19,7 @@ import (
 )
 
 func runGet(ctx context.Context, c *call) error {
-	spec, url, out := c.specFlag(), c.storeFlag(), c.outFlags()
+	spec, url, out := c.specFlags(), c.storeFlag(), c.outFlags()
 	at := c.flag("at", "the `TIME` at which to read the keys; the default is now")
 	var queries []string
 	c.pathsFlag("queries", "one `FILE` or more with the key, time and request columns", func(path string) { queries = append(queries, path) })
@@ -30,7 +30,7 @@ func runGet(ctx context.Context, c *call) error {
 	if queries != nil && (arguments != nil || *at != "") {
 		return usagef("--queries goes with neither keys nor --at")
 	}
-	group, p, err := loadGroup(*spec)
+	group, p, err := c.loadGroup(ctx, spec)
 	if err != nil {
 		return err
 	}
@@ -40,7 +40,7 @@ func runGet(ctx context.Context, c *call) error {
 			return err
 		}
 	}
-	c.reads(append(queries, *spec)...)
+	c.reads(queries...)
 	if err := out.create(c); err != nil {
 		return err
 	}

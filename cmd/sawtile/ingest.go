@@ -38,18 +38,13 @@ func timeFlag(name, text string, p *plan.Plan) (time.Time, error) {
 	return v.Time(), nil
 }
 
-func loadGroup(path string) (*sawtile.Group, *plan.Plan, error) {
-	group, err := sawtile.LoadGroup(path)
-	return group, (*plan.Handle)(group).Plan(), err
-}
-
 func runIngest(ctx context.Context, c *call) error {
-	spec, events, url, lane, reports := c.specFlag(), c.eventsFlag(), c.storeFlag(), c.laneFlag(), c.reportFlags()
+	spec, events, url, lane, reports := c.specFlags(), c.eventsFlag(), c.storeFlag(), c.laneFlag(), c.reportFlags()
 	cutover := c.flag("cutover", "load the events before this `TIME` as the group's history; its stream then counts from that time on")
 	if err := c.parseFlags("spec", "events", "store"); err != nil {
 		return err
 	}
-	group, p, err := loadGroup(*spec)
+	group, p, err := c.loadGroup(ctx, spec)
 	if err != nil {
 		return err
 	}
@@ -57,7 +52,7 @@ func runIngest(ctx context.Context, c *call) error {
 	if options.Cutover, err = timeFlag("cutover", *cutover, p); err != nil {
 		return err
 	}
-	c.reads(append(*events, *spec)...)
+	c.reads(*events...)
 	if err := reports.create(c); err != nil {
 		return err
 	}

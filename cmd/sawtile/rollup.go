@@ -28,7 +28,7 @@ type rollupJob struct {
 }
 
 func runRollup(ctx context.Context, c *call) (err error) {
-	spec, events, _, reports := c.specFlag(), c.eventsFlag(), c.outFlags(), c.reportFlags()
+	spec, events, _, reports := c.specFlags(), c.eventsFlag(), c.outFlags(), c.reportFlags()
 	j := &rollupJob{call: c, url: c.storeFlag(), lane: c.laneFlag(),
 		table:    c.flag("table", "keep the rows in the PostgreSQL table of this `NAME`, which is created if need be"),
 		database: c.flag("database", "the postgres:// `URL` of the table's database")}
@@ -43,10 +43,10 @@ func runRollup(ctx context.Context, c *call) (err error) {
 	case *j.lane != "" && *j.url == "":
 		return usagef("--lane needs --store")
 	}
-	if j.rollup, err = sawtile.LoadRollup(*spec); err != nil {
+	if j.rollup, err = c.loadRollup(ctx, spec); err != nil {
 		return err
 	}
-	c.reads(append(*events, *spec)...)
+	c.reads(*events...)
 	if err := j.reserveOut(); err != nil {
 		return err
 	}

@@ -15,12 +15,12 @@ import (
 )
 
 func runVerify(ctx context.Context, c *call) error {
-	spec, events, url, reports := c.specFlag(), c.eventsFlag(), c.storeFlag(), c.reportFlags()
+	spec, events, url, reports := c.specFlags(), c.eventsFlag(), c.storeFlag(), c.reportFlags()
 	at := c.flag("at", "compare at this `TIME`, for a store that has later events than the files; by default just after the last event")
 	if err := c.parseFlags("spec", "events", "store"); err != nil {
 		return err
 	}
-	group, p, err := loadGroup(*spec)
+	group, p, err := c.loadGroup(ctx, spec)
 	if err != nil {
 		return err
 	}
@@ -28,7 +28,7 @@ func runVerify(ctx context.Context, c *call) error {
 	if job.At, err = timeFlag("at", *at, p); err != nil {
 		return err
 	}
-	c.reads(append(*events, *spec)...)
+	c.reads(*events...)
 	if err := reports.create(c); err != nil {
 		return err
 	}

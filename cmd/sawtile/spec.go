@@ -1,0 +1,40 @@
+package main
+
+import (
+	"context"
+
+	"github.com/sawtile/sawtile"
+	"github.com/sawtile/sawtile/internal/declared"
+	"github.com/sawtile/sawtile/internal/plan"
+)
+
+const nameUsage = "the definition's `NAME`, where --spec has several"
+
+// specFlags says where a definition is.
+type specFlags struct{ path, name *string }
+
+func (c *call) specFlags() specFlags {
+	return specFlags{c.flag("spec", "the definition: a YAML `FILE`, or a folder of them"), c.flag("name", nameUsage)}
+}
+
+// load compiles a definition of one of the kinds, and notes its files as read.
+func (c *call) load(ctx context.Context, spec specFlags, kinds ...string) (*plan.Handle, error) {
+	loader, err := declared.Read(*spec.path, nil, nil)
+	if err != nil {
+		return nil, err
+	}
+	for _, d := range loader.OfKind(plan.KindGroup, plan.KindRollup, plan.KindSource, plan.KindPipeline) {
+		c.paths = append(c.paths, d.File)
+	}
+	return loader.Definition(ctx, *spec.name, "pick one with --name", kinds...)
+}
+
+func (c *call) loadGroup(ctx context.Context, spec specFlags) (*sawtile.Group, *plan.Plan, error) {
+	handle, err := c.load(ctx, spec, plan.KindGroup)
+	return (*sawtile.Group)(handle), handle.Plan(), err
+}
+
+func (c *call) loadRollup(ctx context.Context, spec specFlags) (*sawtile.Rollup, error) {
+	handle, err := c.load(ctx, spec, plan.KindRollup)
+	return (*sawtile.Rollup)(handle), err
+}
