@@ -86,6 +86,8 @@ type library struct {
 	sum      sawtile.Feature[float64]
 	features sawtile.Features
 	total    float64
+	// beforeBatch, if set, can move a clock.
+	beforeBatch func([]purchase)
 }
 
 func newLibrary(group *sawtile.Group, batched bool) (l *library, err error) {
@@ -111,7 +113,9 @@ func (l *library) add(events []purchase) (err error) {
 	var batch []Purchase
 	var outcomes []event.Outcome
 	for chunk := range slices.Chunk(events, batchSize) {
-		batch = exportAll(batch, chunk)
+		if batch = exportAll(batch, chunk); l.beforeBatch != nil {
+			l.beforeBatch(chunk)
+		}
 		if outcomes, err = l.writer.AddBatch(ctx, batch, outcomes); err != nil {
 			break
 		}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -28,14 +29,14 @@ type contender interface {
 	close() int
 }
 
-// figures holds one measure for each round.
-type figures struct{ hand, library []float64 }
+// figures holds a pair of measures for each round. Their ratio is the second over the first.
+type figures struct{ first, second []float64 }
 
-func (f *figures) record(hand, library float64) {
-	f.hand, f.library = append(f.hand, hand), append(f.library, library)
+func (f *figures) record(first, second float64) {
+	f.first, f.second = append(f.first, first), append(f.second, second)
 }
 
-type coreFigures struct{ add, batchAdd, read, readAndAdd, bytes figures }
+type coreFigures struct{ add, batchAdd, read, readAndAdd, bytes, twoAdding, twoBatching, flink figures }
 
 func benchCore(s settings) error {
 	events := workload(s.events, s.keys)
@@ -43,10 +44,22 @@ func benchCore(s settings) error {
 	if err != nil {
 		return err
 	}
+	flink, err := startFlink(events)
+	if err != nil {
+		return err
+	}
+	defer flink.stop()
 	var f coreFigures
-	for range s.rounds {
-		if err := f.round(group, events); err != nil {
+	for round := range s.rounds {
+		if err := errors.Join(f.round(group, events), f.twoAdding.raceGoroutines(group, events, false),
+			f.twoBatching.raceGoroutines(group, events, true)); err != nil {
 			return err
+		}
+		if liveHeap(); flink != nil {
+			nanos, err := flink.run()
+			if f.flink.record(f.batchAdd.second[round], nanos); err != nil {
+				return err
+			}
 		}
 	}
 	fmt.Printf("%d events, %d keys, %d features, median of %d rounds\n\n", s.events, s.keys, len(group.Features()), s.rounds)
@@ -57,6 +70,13 @@ func benchCore(s settings) error {
 	f.read.print(w, "read, ns")
 	f.readAndAdd.print(w, "read and add in turn, ns")
 	f.bytes.print(w, "bytes a key")
+	fmt.Fprintln(w, "\t\t\t\t\n\ttwo goroutines\tone\t\t")
+	f.twoAdding.print(w, "single add, ns")
+	f.twoBatching.print(w, "batch add, ns")
+	if flink != nil {
+		fmt.Fprintln(w, "\t\t\t\t\n\tsawtile\tFlink, 5m tiles only\t\t")
+		f.flink.print(w, "batch add, ns")
+	}
 	if err := w.Flush(); err != nil {
 		return err
 	}
@@ -64,11 +84,11 @@ func benchCore(s settings) error {
 }
 
 func (f *figures) print(w *tabwriter.Writer, name string) {
-	ratios := make([]float64, len(f.hand))
+	ratios := make([]float64, len(f.first))
 	for i := range ratios {
-		ratios[i] = f.library[i] / f.hand[i]
+		ratios[i] = f.second[i] / f.first[i]
 	}
-	fmt.Fprintf(w, "%s\t%.0f\t%.0f\t%.2f\t%.2f to %.2f\n", name, quantile(f.hand, 0.5), quantile(f.library, 0.5),
+	fmt.Fprintf(w, "%s\t%.0f\t%.0f\t%.2f\t%.2f to %.2f\n", name, quantile(f.first, 0.5), quantile(f.second, 0.5),
 		quantile(ratios, 0.5), quantile(ratios, 0), quantile(ratios, 1))
 }
 
@@ -130,7 +150,7 @@ func (f *figures) race(hand, library contender, work func(contender, []purchase)
 
 // memory runs in the first round only, since it does not vary.
 func (f *coreFigures) memory(group *sawtile.Group, events []purchase) error {
-	if f.bytes.hand != nil {
+	if f.bytes.first != nil {
 		return nil
 	}
 	library, err := newLibrary(group, true)

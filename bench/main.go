@@ -23,6 +23,8 @@ const readTime = firstEvent + 40*day
 type settings struct{ events, keys, rounds int }
 
 var benchmarks = map[string]func(settings) error{
+	"all":      benchAll,
+	"growth":   benchGrowth,
 	"backfill": benchBackfill,
 	"core":     benchCore,
 	"ingest":   benchIngest,
@@ -31,6 +33,21 @@ var benchmarks = map[string]func(settings) error{
 	"decode":   benchDecode,
 	"rollup":   benchRollup,
 	"csv":      func(s settings) error { return writeCSV(os.Stdout, workload(s.events, s.keys)) },
+}
+
+// benchAll runs the library beside each peer, at a hundredth of the keys and ten times them too.
+func benchAll(s settings) error {
+	for _, keys := range []int{max(s.keys/100, 1), s.keys, 10 * s.keys} {
+		if err := benchCore(settings{s.events, keys, s.rounds}); err != nil {
+			return err
+		}
+		fmt.Println()
+	}
+	if err := benchRollup(s); err != nil {
+		return err
+	}
+	fmt.Println()
+	return benchBackfill(settings{max(s.events/5, 1), s.keys, s.rounds})
 }
 
 func main() {

@@ -37,7 +37,7 @@ type rollupRacer struct {
 	nanos []float64
 }
 
-// benchRollup races the Flink job too if FLINK_HOME is set, with java and javac on the PATH.
+// benchRollup races the Flink job too if FLINK_HOME is set.
 func benchRollup(s settings) error {
 	events := workload(s.events, s.keys)
 	purchases, windows := exportAll(nil, events), countWindows(events)
@@ -49,18 +49,12 @@ func benchRollup(s settings) error {
 			racers = append(racers, rollupRacer{name: "sawtile, scope: " + scope + ", keep: " + keep, run: run})
 		}
 	}
-	home := os.Getenv("FLINK_HOME")
-	if home != "" {
-		dir, err := os.MkdirTemp("", "sawtile-bench-")
-		if err != nil {
-			return err
-		}
-		defer os.RemoveAll(dir)
-		flink, err := startFlink(home, dir, events)
-		if err != nil {
-			return err
-		}
-		defer flink.stop()
+	flink, err := startFlink(events)
+	if err != nil {
+		return err
+	}
+	defer flink.stop()
+	if flink != nil {
 		racers = append(racers, rollupRacer{name: "Flink, one watermark", run: flink.run})
 	}
 	for range s.rounds {
@@ -74,7 +68,7 @@ func benchRollup(s settings) error {
 		}
 	}
 	fmt.Printf("%d events, %d keys, %d windows of 5m, batches of %d, median of %d rounds\n\n", s.events, s.keys, windows, batchSize, s.rounds)
-	return printRace(racers, home != "")
+	return printRace(racers, flink != nil)
 }
 
 func printRace(racers []rollupRacer, withFlink bool) error {

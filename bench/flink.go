@@ -24,8 +24,17 @@ type flinkJob struct {
 	answers  *bufio.Reader
 }
 
-// startFlink compiles the job in dir against the jars of the Flink in home, and warms it up.
-func startFlink(home, dir string, events []purchase) (_ *flinkJob, err error) {
+// startFlink returns nil unless FLINK_HOME is set. It needs java and javac on the PATH.
+func startFlink(events []purchase) (_ *flinkJob, err error) {
+	home := os.Getenv("FLINK_HOME")
+	if home == "" {
+		return nil, nil
+	}
+	dir, err := os.MkdirTemp("", "sawtile-bench-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir) // by then the job has its classes and its events
 	source, data := filepath.Join(dir, "FlinkRollup.java"), filepath.Join(dir, "events.csv")
 	file, err := os.Create(data)
 	if err != nil {
@@ -65,6 +74,9 @@ func (j *flinkJob) run() (nanos float64, err error) {
 }
 
 func (j *flinkJob) stop() {
+	if j == nil {
+		return
+	}
 	j.requests.Close()
 	_ = j.jvm.Wait() // a failure has shown in run
 }

@@ -1,0 +1,45 @@
+package main
+
+import (
+	"hash/crc32"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sawtile/sawtile"
+)
+
+// raceGoroutines has one goroutine add the events to one engine, in turns with two that add them
+// to another. The two split the events by key, as the consumers of two partitions would.
+func (f *figures) raceGoroutines(group *sawtile.Group, events []purchase, batched bool) error {
+	var engines [2]*library
+	for i := range engines {
+		var err error
+		if engines[i], err = newLibrary(group, batched); err != nil {
+			return err
+		}
+		defer engines[i].close()
+	}
+	var nanos [2]float64
+	for chunk := range slices.Chunk(events, turn) {
+		halves := make([][]purchase, 2)
+		for _, e := range chunk {
+			half := crc32.ChecksumIEEE([]byte(e.card)) % 2
+			halves[half] = append(halves[half], e)
+		}
+		for i, shares := range [][][]purchase{halves, {chunk}} {
+			each, err := nanosEach(len(events), func() error {
+				var adders errgroup.Group
+				for _, share := range shares {
+					adders.Go(func() error { return engines[i].add(share) })
+				}
+				return adders.Wait()
+			})
+			if nanos[i] += each; err != nil {
+				return err
+			}
+		}
+	}
+	f.record(nanos[0], nanos[1])
+	return nil
+}
