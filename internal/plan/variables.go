@@ -32,6 +32,7 @@ var reference = regexp.MustCompile(`\$\$\{|\$\{(?:([A-Za-z_]\w*)\})?`)
 func (d *Document) Expand(s Setting, lookup func(name string) (string, bool)) string {
 	var value strings.Builder
 	end, sound := 0, true
+	scheme, host := strings.Index(s.Text, "://"), strings.LastIndex(s.Text, "@")
 	for _, at := range reference.FindAllStringSubmatchIndex(s.Text, -1) {
 		value.WriteString(s.Text[end:at[0]])
 		if end = at[1]; s.Text[at[0]:end] == "$${" {
@@ -49,7 +50,7 @@ func (d *Document) Expand(s Setting, lookup func(name string) (string, bool)) st
 			d.Fault(s.Path, "the variable %s is not set, or is empty", name)
 			sound = false
 		}
-		if strings.Contains(s.Text[:at[0]], "://") && strings.Contains(s.Text[end:], "@") {
+		if 0 <= scheme && scheme < at[0] && end <= host {
 			content = url.User(content).String()
 		}
 		value.WriteString(content)

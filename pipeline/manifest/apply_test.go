@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/sawtile/sawtile"
 	"github.com/sawtile/sawtile/codec/message"
@@ -130,8 +131,14 @@ func TestBrokersWithTLSAndSASL(t *testing.T) {
 		w.env["PASSWORD"] = password
 		assert.Contains(t, actions(w.load("").Plan(t.Context())), "create topic purchases")
 		if mechanism == "PLAIN" {
+			w.env["PASSWORD"] = "hunter2"
+			m := w.load("")
+			m.pipelines[0].client = append(m.pipelines[0].client, kgo.RequestRetries(0))
+			_, err := m.Plan(t.Context())
+			assert.ErrorContains(t, err, "tls or sasl is wrong")
+			assert.NotContains(t, fmt.Sprint(err), "hunter2")
 			w.edit("all.yaml", "{ca: ca.pem}", "true")
-			_, err := w.load("").Plan(t.Context())
+			_, err = w.load("").Plan(t.Context())
 			assert.ErrorContains(t, err, "certificate")
 		}
 	}

@@ -54,6 +54,8 @@ var (
 	topicName    = regexp.MustCompile(`^[\w.-]{1,249}$`)
 )
 
+const mostListed = 1000
+
 // resolver notes the faults of a Pipeline as it builds the deployment.
 type resolver struct {
 	*deployment
@@ -68,6 +70,10 @@ func resolve(ctx context.Context, l *declared.Loader, d *plan.Document, options 
 	r, p := &resolver{&deployment{name: d.Name}, l, d, options, map[destination]string{}}, d.Pipeline
 	if !pipelineName.MatchString(d.Name) {
 		d.Fault("name", "got %.80q, want 1 to 200 letters, digits, dots, hyphens and underscores", d.Name)
+	}
+	if n := max(len(p.Brokers), len(p.Groups)+len(p.Rollups)); n > mostListed {
+		d.Fault("", "%d brokers or definitions are more than the limit of %d", n, mostListed)
+		return r.deployment
 	}
 	r.connections()
 	r.serving()

@@ -52,6 +52,8 @@ func (w *world) crashAfter(writes int, loseAnswer bool, call func(*site) error) 
 func TestWithADatabase(t *testing.T) {
 	t.Parallel()
 	url := testserver.Postgres(t)
+	superuser := must(pgxpool.New(t.Context(), url))
+	t.Cleanup(superuser.Close)
 	for i, test := range []struct {
 		name string
 		run  func(*world, *pgxpool.Pool)
@@ -64,8 +66,9 @@ func TestWithADatabase(t *testing.T) {
 		t.Run(test.name, func(t *testing.T) {
 			t.Parallel()
 			w := newWorld(t, purchases, hourly, strings.Replace(payments, "groups: [spend]\n", toTable+"dead_letters: {file: letters}\n", 1)).withBrokers()
-			pool := w.withDatabase(fmt.Sprintf("%s&search_path=s%d", url, i))
-			must(pool.Exec(t.Context(), fmt.Sprintf("CREATE SCHEMA s%d", i)))
+			// Each has an ordinary role, with a schema of its own.
+			must(superuser.Exec(t.Context(), fmt.Sprintf("CREATE USER u%d PASSWORD 'plain'; CREATE SCHEMA AUTHORIZATION u%[1]d", i)))
+			pool := w.withDatabase(fmt.Sprintf("postgres://u%d:plain%s", i, url[strings.Index(url, "@"):]))
 			w.env["STORE"] = w.env["DATABASE"]
 			must(w.load("").Plan(t.Context()))
 			require.Empty(t, tables(t, pool), "not even the store's")

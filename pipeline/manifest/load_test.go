@@ -47,6 +47,7 @@ func TestOneMistakeInAPipelineGivesOneFaultAndShowsNoSecret(t *testing.T) {
 		{"${STORE}", "redis://user:hunter2: @host", "not shown"},
 		{"${STORE}", "${STORE:-hunter2}", "want ${NAME}"},
 		{groups, "groups: []", "no groups and no rollups"},
+		{groups, "groups: [" + strings.Repeat("spend,", 1001) + "]", "limit of 1000"},
 		{groups, "groups: [hourly]", `"hourly" is a Rollup`},
 		{groups, "groups: [spend, spend]", "already run on this store"},
 		{groups, "groups: [{name: spend, cutover: soon}]", "want a time"},

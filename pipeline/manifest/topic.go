@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"strconv"
 	"time"
@@ -36,6 +37,9 @@ func clusterID(ctx context.Context, client *kgo.Client) (string, error) {
 	request := kmsg.NewPtrMetadataRequest()
 	request.Topics = []kmsg.MetadataRequestTopic{}
 	response, err := request.RequestWith(ctx, client)
+	if errors.Is(err, io.EOF) {
+		return "", fmt.Errorf("they closed the connection, as they do if tls or sasl is wrong: %w", err)
+	}
 	if err != nil || response.ClusterID == nil {
 		return "", err
 	}
