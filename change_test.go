@@ -103,6 +103,7 @@ func TestAnOlderWriterDestroysNothingOfANewerOnes(t *testing.T) {
 	_, err := older.writer.AddAt(t.Context(), older.lane("topic"), sawtile.Offset(1), s.charge("a", 1))
 	require.ErrorIs(t, err, sawtile.ErrSuperseded)
 	require.ErrorIs(t, err, sawtile.ErrRewind)
+	require.ErrorContains(t, err, "change to the newer definition, and then")
 	older.add(s.charge("a", 2))
 	older.flush()
 	assert.Equal(t, "[200,302,3] [3,302]", s.fetch(newer, "a")+" "+s.fetch(older, "a"))

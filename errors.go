@@ -14,7 +14,8 @@ var (
 	// ErrClosed is returned by an engine after it has been closed.
 	ErrClosed = plan.ErrClosed
 	// ErrRewind means that a [Lane] has lost events that were not flushed, to another writer
-	// or to a store that failed. Open it again, and add what comes after its position.
+	// or to a store that failed. Open it again, and add what comes after its position. That
+	// is not enough if the error is also [ErrSuperseded], [ErrTooManyLanes] or one of codec's.
 	ErrRewind = durable.ErrRewind
 	// ErrIncompatible means that a definition cannot share stored state with an earlier one of
 	// its name. The message says what differs.
@@ -22,6 +23,8 @@ var (
 	// ErrSuperseded means that a key has been written under a newer definition, which a write
 	// under this engine's would cut down.
 	ErrSuperseded = stored.ErrSuperseded
+	// ErrTooManyLanes means that a key has the limit of 4,096 lanes, and an event came by another.
+	ErrTooManyLanes = durable.ErrTooManyLanes
 )
 
 var (

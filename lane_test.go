@@ -71,6 +71,12 @@ func TestAKeyHasALimitOfLanes(t *testing.T) {
 	}
 	_, err := s.open(sumOfCents, sawtile.Options{Lane: "4096"}).writer.Add(t.Context(), s.charge("a", 1))
 	require.ErrorContains(t, err, `key ["a"]: the key has the limit of 4096 lanes`)
+	_, err = c.writer.AddAt(t.Context(), c.lane("topic"), sawtile.Offset(0), s.charge("b", 1))
+	require.NoError(t, err, "other keys are not held up")
+	further := s.open(sumOfCents, sawtile.Options{})
+	_, err = further.writer.AddAt(t.Context(), further.lane("file"), sawtile.Offset(0), s.charge("a", 1))
+	require.ErrorIs(t, err, sawtile.ErrTooManyLanes)
+	require.ErrorContains(t, err, "give the group a new name, and then the lane must be opened again")
 	s.open(sumOfCents, sawtile.Options{Lane: "7", WriteThrough: true}).add(s.charge("a", 1))
 	assert.Equal(t, "[4097,4097]", s.fetch(c, "a"))
 }

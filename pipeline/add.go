@@ -42,7 +42,8 @@ type Batch struct {
 //
 // While a registry, store or sink is down it waits, and that is the back-pressure. So an error
 // means stop consuming: the context has ended, the batch is not one of this pipeline's, or a stored
-// key cannot be written ([sawtile.ErrSuperseded], codec.ErrDamaged, codec.ErrNewer).
+// key cannot be written ([sawtile.ErrSuperseded], [sawtile.ErrTooManyLanes], codec.ErrDamaged,
+// codec.ErrNewer).
 func (p *Pipeline) Add(ctx context.Context, batch Batch) error {
 	p.turn.Lock()
 	defer p.turn.Unlock()

@@ -183,11 +183,28 @@ func TestADamagedKeyStopsThePipelineAndIsNamed(t *testing.T) {
 	err := w.open().Add(t.Context(), batch(1, purchase("a", 0)))
 	require.ErrorIs(t, err, codec.ErrDamaged)
 	assert.ErrorContains(t, err, `group spend, key ["a"]`)
+	assert.ErrorContains(t, err, "delete the key")
 
 	engine := must(sawtile.Open(t.Context(), w.config.Topics[0].Groups[0], sawtile.Options{Store: w, Clock: w.clock}))
 	defer engine.Close(t.Context())
 	require.NoError(t, engine.Delete(t.Context(), sawtile.Key("a")), "the way out")
 	assert.Equal(t, pipeline.Offsets{first: 2}, addAndFlush(t, w.open(), batch(1, purchase("a", 0))))
+}
+
+func TestAKeyWithTooManyLanesStopsThePipeline(t *testing.T) {
+	w := newWorld(t)
+	addAndFlush(t, w.open(), batch(0, purchase("a", 0)))
+	key := codec.Key("spend", event.StringValue("a"))
+	var lanes []kvstore.Cell
+	for _, cell := range w.Read(t.Context(), []string{key})[0].Cells {
+		for i := range 4095 {
+			lanes = append(lanes, kvstore.Cell{Name: cell.Name + "-" + fmt.Sprint(i), Value: cell.Value})
+		}
+	}
+	require.NoError(t, w.Apply(t.Context(), []kvstore.Mutation{{Key: key, Puts: lanes, TTL: time.Hour}})[0])
+	further := batch(0, purchase("a", 0))
+	further.Partition.Number++
+	assert.ErrorIs(t, w.open().Add(t.Context(), further), sawtile.ErrTooManyLanes)
 }
 
 func TestASupersededDefinitionStopsThePipeline(t *testing.T) {

@@ -15,7 +15,7 @@ const firstWait, longestWait = 20 * time.Millisecond, 5 * time.Second
 
 // isFatal reports whether an error needs a person: no wait will mend it.
 func isFatal(err error) bool {
-	for _, fatal := range [...]error{sawtile.ErrSuperseded, sawtile.ErrIncompatible, sawtile.ErrClosed, codec.ErrDamaged, codec.ErrNewer} {
+	for _, fatal := range [...]error{sawtile.ErrSuperseded, sawtile.ErrTooManyLanes, sawtile.ErrIncompatible, sawtile.ErrClosed, codec.ErrDamaged, codec.ErrNewer} {
 		if errors.Is(err, fatal) {
 			return true
 		}

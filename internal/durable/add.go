@@ -8,6 +8,7 @@ import (
 	"github.com/sawtile/sawtile/event"
 	"github.com/sawtile/sawtile/internal/plan"
 	"github.com/sawtile/sawtile/internal/stored"
+	"github.com/sawtile/sawtile/watermark"
 )
 
 // Scoring asks [Table.Add] to read the key of its one event before it adds that.
@@ -58,7 +59,7 @@ func (t *Table) Add(ctx context.Context, l *Lane, offers []plan.Offer, through s
 		o := &offers[i]
 		if o.Outcome == event.Accepted {
 			t.offer(l, e.slotOf(l), o, now)
-		} else if o.Outcome == event.Duplicate && e != nil && o.Time <= now+t.plan.Policy.MaxFuture.Milliseconds() {
+		} else if o.Outcome == event.Duplicate && e != nil && t.plan.Policy.Judge(watermark.Clock{}, o.Time, now) != watermark.Future {
 			// A replay winds the stream's clock as the first reading did.
 			t.streamClock(l).Advance(min(o.Time, e.slotOf(l).state.Clock().Time()))
 		}

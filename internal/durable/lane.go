@@ -9,6 +9,7 @@ import (
 	"sync"
 	"unicode"
 
+	"github.com/sawtile/sawtile/codec"
 	"github.com/sawtile/sawtile/internal/stored"
 	"github.com/sawtile/sawtile/watermark"
 )
@@ -136,8 +137,23 @@ func (t *Table) CloseLane(ctx context.Context, l *Lane) (safe string, err error)
 // rewind closes a lane with positions after a failure. If it went on, a later event would make
 // one that it has skipped or lost look like a duplicate.
 func (t *Table) rewind(l *Lane, cause error) error {
-	t.retire(l, fmt.Errorf("lane %q: %w: %w", l.name, cause, ErrRewind))
+	t.retire(l, fmt.Errorf("lane %q: %w: %s%w", l.name, cause, remedy(cause), ErrRewind))
 	return l.err
+}
+
+// remedy says what must come first, where a lane that was only opened again would fail again.
+func remedy(cause error) string {
+	switch {
+	case errors.Is(cause, stored.ErrSuperseded):
+		return "change to the newer definition, and then "
+	case errors.Is(cause, codec.ErrNewer):
+		return "upgrade sawtile, and then "
+	case errors.Is(cause, codec.ErrDamaged):
+		return "delete the key or restore its row, and then "
+	case errors.Is(cause, ErrTooManyLanes):
+		return "wait until some of them expire or give the group a new name, and then "
+	}
+	return ""
 }
 
 // retire closes a lane and forgets its states. A rollup's unsaved ones stay, since other lanes

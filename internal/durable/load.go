@@ -131,13 +131,13 @@ func (t *Table) decode(l *loading, n need) (err error) {
 	if n.lane != nil {
 		cells := t.cellsFor(l.lanes, n.lane, n.now)
 		if l.others = stored.Survey(l.entry.row, l.lanes, cells.Lane, n.now); cells.Empty() && l.others.Live >= MaxLanes {
-			return errTooManyLanes
+			return ErrTooManyLanes
 		}
 		if l.own, err = t.catalog.DecodeToWrite(cells, n.now); err != nil {
 			return cells.Wrap(err)
 		}
 		if l.own.Lanes() >= MaxLanes && n.lane.kind != Unordered && l.own.Position(n.lane.name) == "" {
-			return errTooManyLanes
+			return ErrTooManyLanes
 		}
 	}
 	if n.view {
@@ -146,7 +146,8 @@ func (t *Table) decode(l *loading, n need) (err error) {
 	return err
 }
 
-var errTooManyLanes = fmt.Errorf("the key has the limit of %d lanes; use lanes again instead of new ones", MaxLanes)
+// ErrTooManyLanes means that a key cannot take the events of a further lane.
+var ErrTooManyLanes = fmt.Errorf("the key has the limit of %d lanes; use lanes again instead of new ones", MaxLanes)
 
 // cellsFor returns the cells that a lane writes. Events without positions cannot be handed to
 // the newer writer that has taken their lane, so they go into a lane beside it.
