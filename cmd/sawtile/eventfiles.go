@@ -2,8 +2,7 @@ package main
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
+	"fmt"
 	"io"
 
 	"github.com/sawtile/sawtile"
@@ -16,6 +15,21 @@ import (
 
 // inputFiles is files that stay open, so that each reading of them sees the same rows.
 type inputFiles []*input.File
+
+// openInputs opens a command's files of events or queries, once it has started those that it will
+// write: the reports, and any that createOut makes.
+func (c *call) openInputs(ctx context.Context, paths []string, reports *reports, createOut func(*call) error) (inputFiles, error) {
+	c.reads(paths...)
+	if createOut != nil {
+		if err := createOut(c); err != nil {
+			return nil, err
+		}
+	}
+	if err := reports.create(c); err != nil {
+		return nil, err
+	}
+	return openFiles(ctx, paths, reports.onInvalid)
+}
 
 // openFiles gives bad rows to onInvalid, which may be nil.
 func openFiles(ctx context.Context, paths []string, onInvalid func(backfill.InvalidRow) error) (files inputFiles, err error) {
@@ -40,6 +54,15 @@ func openFiles(ctx context.Context, paths []string, onInvalid func(backfill.Inva
 func (files inputFiles) close() {
 	for _, file := range files {
 		file.Close()
+	}
+}
+
+// warn prints what the files hold that is valid, but probably not meant.
+func (files inputFiles) warn(w io.Writer) {
+	for _, file := range files {
+		for _, warning := range file.Warnings() {
+			fmt.Fprintln(w, "warning:", warning)
+		}
 	}
 }
 
@@ -68,31 +91,6 @@ func (files inputFiles) events(ctx context.Context, bar *progressBar, stage stri
 // check reads every event, so that a bad row is found before anything is written.
 func (files inputFiles) check(ctx context.Context, bar *progressBar, p *plan.Plan) (invalid int64, _ error) {
 	return files.events(ctx, bar, "checking", p, func(*input.Event) error { return nil })
-}
-
-type laneOpener func(ctx context.Context, name string) (*sawtile.Lane, error)
-
-// openLane opens the lane of the given name, or else one that only a file with the same bytes has.
-func openLane(ctx context.Context, open laneOpener, file *input.File, prefix, name string) (*sawtile.Lane, error) {
-	if name == "" {
-		hash := sha256.New()
-		if _, err := io.Copy(hash, file.Content()); err != nil {
-			return nil, err
-		}
-		name = "file-" + hex.EncodeToString(hash.Sum(nil)[:12])
-	}
-	return open(ctx, prefix+name)
-}
-
-func (c *call) laneFlag() *string {
-	return c.flag("lane", "the `NAME` of a file that grows, so that only its new rows count; by default its content names it")
-}
-
-func (files inputFiles) checkLane(name string) error {
-	if name != "" && len(files) > 1 {
-		return usagef("--lane names one file, but there are %d", len(files))
-	}
-	return nil
 }
 
 // feed adds a file's events in order. If there is a lane, their rows' numbers are the positions.

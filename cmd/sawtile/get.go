@@ -5,13 +5,12 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/sawtile/sawtile"
 	"github.com/sawtile/sawtile/event"
-	"github.com/sawtile/sawtile/internal/input"
-	"github.com/sawtile/sawtile/internal/output"
 	"github.com/sawtile/sawtile/internal/plan"
 	"github.com/sawtile/sawtile/internal/stored"
 	"github.com/sawtile/sawtile/internal/storeurl"
@@ -19,12 +18,14 @@ import (
 )
 
 func runGet(ctx context.Context, c *call) error {
-	spec, url, out := c.specFlags(), c.storeFlag(), c.outFlags()
+	spec, url, out, reports := c.specFlags(), c.storeFlag(), c.outFlags(), c.reportFlags()
 	at := c.flag("at", "the `TIME` at which to read the keys; the default is now")
 	var queries []string
 	c.pathsFlag("queries", "one `FILE` or more with the key, time and request columns", func(path string) { queries = append(queries, path) })
 	arguments, err := c.parse("spec", "store")
-	if err != nil {
+	if err != nil && slices.ContainsFunc(c.args, isNegativeNumber) && !slices.Contains(c.args, "--") {
+		return fmt.Errorf("%w; keys that start with a minus sign go after --", err)
+	} else if err != nil {
 		return err
 	}
 	if queries != nil && (arguments != nil || *at != "") {
@@ -40,25 +41,35 @@ func runGet(ctx context.Context, c *call) error {
 			return err
 		}
 	}
-	c.reads(queries...)
-	if err := out.create(c); err != nil {
-		return err
+	var files inputFiles
+	g := &getter{plan: p}
+	err = c.holdingOutput(func() (err error) {
+		if files, err = c.openInputs(ctx, queries, reports, out.create); err != nil {
+			return err
+		}
+		defer files.close()
+		_, fetcher, closer, err := c.openFetcher(ctx, *url, group)
+		if err != nil {
+			return err
+		}
+		defer closer.Close()
+		if g.fetcher = fetcher; queries == nil {
+			err = g.getKeys(ctx, keys, out)
+		} else {
+			err = g.getFiles(ctx, files, c.progressBar(), out)
+		}
+		return reports.finish(c, g.counts, err)
+	})
+	if err == nil {
+		g.printSummary(c.stderr)
+		files.warn(c.stderr)
 	}
-	_, fetcher, closer, err := c.openFetcher(ctx, *url, group)
-	if err != nil {
-		return err
-	}
-	defer closer.Close()
-	g := &getter{plan: p, fetcher: fetcher}
-	if queries == nil {
-		err = g.getKeys(ctx, keys, out)
-	} else {
-		err = g.getFiles(ctx, queries, out)
-	}
-	if err != nil {
-		return err
-	}
-	return c.commitFiles()
+	return err
+}
+
+func isNegativeNumber(argument string) bool {
+	n, err := strconv.ParseFloat(argument, 64)
+	return err == nil && n < 0
 }
 
 // openFetcher warns of a group that was never stored, which usually means a wrong name or URL.
@@ -108,110 +119,4 @@ func queriesOf(p *plan.Plan, arguments []string, at string) (queries []sawtile.Q
 		queries = append(queries, query)
 	}
 	return queries, nil
-}
-
-// getter answers queries in batches.
-type getter struct {
-	plan    *plan.Plan
-	fetcher *sawtile.Fetcher
-	rows    *output.Rows
-	queries []sawtile.Query
-	// columns holds the start of each query's row, and places where it came from.
-	columns []event.Row
-	places  []string
-	results []sawtile.Features
-}
-
-func (g *getter) answerColumns() (columns event.Schema) {
-	for _, f := range g.plan.Features {
-		columns = append(columns, event.Field{Name: f.Name, Type: f.Type})
-	}
-	return append(columns, event.Field{Name: "_exact", Type: event.Bool}, event.Field{Name: "_last_event", Type: event.Timestamp},
-		event.Field{Name: "_partial", Type: event.ListOf(event.String)})
-}
-
-func (g *getter) getKeys(ctx context.Context, queries []sawtile.Query, out *rowsOut) error {
-	columns, timeColumn := slices.Clone(g.plan.KeyColumns), g.plan.Columns[g.plan.Time]
-	if columns.Index(timeColumn.Name) < 0 {
-		columns = append(columns, timeColumn)
-	}
-	g.rows, g.queries = out.start(slices.Concat(columns, g.answerColumns())), queries
-	for _, q := range queries {
-		g.columns = append(g.columns, append(slices.Clone(q.Key), event.TimeValue(q.At))[:len(columns)])
-		g.places = append(g.places, "key "+event.ListValue(q.Key).String())
-	}
-	return g.fetch(ctx)
-}
-
-// getFiles reads the queries twice: the first time for their columns, and for any bad row.
-func (g *getter) getFiles(ctx context.Context, paths []string, out *rowsOut) error {
-	const batchSize = 1000
-	files, err := openFiles(ctx, paths, nil)
-	if err != nil {
-		return err
-	}
-	defer files.close()
-	required, optional, _ := input.QueryFields(g.plan) // one group agrees with itself
-	table := input.NewTable(required, optional)
-	read := func(visit func(*input.File, *input.Query, event.Row) error) error {
-		return files.each(new(progressBar), "", func(file *input.File) error {
-			_, err := file.Queries(ctx, []*plan.Plan{g.plan}, func(q *input.Query) error {
-				columns, err := table.Place(nil, &q.Origin)
-				if err != nil {
-					return err
-				}
-				return visit(file, q, columns)
-			})
-			return err
-		})
-	}
-	if err := read(func(*input.File, *input.Query, event.Row) error { return nil }); err != nil {
-		return err
-	}
-	g.rows = out.start(table.Schema(g.answerColumns()...))
-	err = read(func(file *input.File, q *input.Query, columns event.Row) error {
-		e := &q.For[0]
-		g.queries = append(g.queries, sawtile.Query{Key: pick(e.Row, g.plan.Keys), At: time.UnixMilli(e.Time), Request: pick(e.Row, g.plan.Request)})
-		if g.columns, g.places = append(g.columns, table.Conform(columns)), append(g.places, file.Place(q.Line)); len(g.queries) < batchSize {
-			return nil
-		}
-		return g.fetch(ctx)
-	})
-	if err != nil {
-		return err
-	}
-	return g.fetch(ctx)
-}
-
-func pick(row event.Row, positions []int) event.Row {
-	picked := make(event.Row, len(positions))
-	for n, i := range positions {
-		picked[n] = row[i]
-	}
-	return picked
-}
-
-func (g *getter) fetch(ctx context.Context) error {
-	g.results, _ = g.fetcher.GetBatch(ctx, g.queries, g.results)
-	for i := range g.results {
-		if err := g.results[i].Err(); err != nil {
-			return fmt.Errorf("%s: %w", g.places[i], err)
-		}
-	}
-	for i := range g.results {
-		f := &g.results[i]
-		var last event.Value
-		if at, ok := f.LastEvent(); ok {
-			last = event.MillisValue(at.UnixMilli())
-		}
-		var partial []event.Value
-		for _, name := range f.Partial() {
-			partial = append(partial, event.StringValue(name))
-		}
-		if err := g.rows.WriteRow(append(append(g.columns[i], f.Values()...), event.BoolValue(f.Exact()), last, event.ListValue(partial))); err != nil {
-			return err
-		}
-	}
-	g.queries, g.columns, g.places = g.queries[:0], g.columns[:0], g.places[:0]
-	return nil
 }

@@ -35,11 +35,14 @@ func timeFlag(name, text string, p *plan.Plan) (time.Time, error) {
 			return time.Time{}, usagef("--%s: %v", name, err)
 		}
 	}
-	return v.Time(), nil
+	if v.IsNull() {
+		return time.Time{}, usagef("--%s: %q stands for no time", name, text)
+	}
+	return input.Instant(v.Millis()), nil
 }
 
 func runIngest(ctx context.Context, c *call) error {
-	spec, events, url, lane, reports := c.specFlags(), c.eventsFlag(), c.storeFlag(), c.laneFlag(), c.reportFlags()
+	spec, events, url, lanes, reports := c.specFlags(), c.eventsFlag(), c.storeFlag(), c.laneFlag(), c.reportFlags()
 	cutover := c.flag("cutover", "load the events before this `TIME` as the group's history; its stream then counts from that time on")
 	if err := c.parseFlags("spec", "events", "store"); err != nil {
 		return err
@@ -52,16 +55,12 @@ func runIngest(ctx context.Context, c *call) error {
 	if options.Cutover, err = timeFlag("cutover", *cutover, p); err != nil {
 		return err
 	}
-	c.reads(*events...)
-	if err := reports.create(c); err != nil {
-		return err
-	}
-	files, err := openFiles(ctx, *events, reports.onInvalid)
+	files, err := c.openInputs(ctx, *events, reports, nil)
 	if err != nil {
 		return err
 	}
 	defer files.close()
-	if err := files.checkLane(*lane); err != nil {
+	if err := lanes.check(files); err != nil {
 		return err
 	}
 	bar := c.progressBar()
@@ -69,7 +68,7 @@ func runIngest(ctx context.Context, c *call) error {
 	var counts event.Counts
 	invalid, err := files.check(ctx, bar, p)
 	if err == nil {
-		counts, err = ingest(ctx, group, files, bar, *url, *lane, options)
+		counts, err = ingest(ctx, group, files, bar, *url, lanes, options)
 	}
 	counts[event.Invalid] += invalid
 	if err := reports.finish(c, counts, err); err != nil {
@@ -77,13 +76,12 @@ func runIngest(ctx context.Context, c *call) error {
 	}
 	bar.clear()
 	fmt.Fprintf(c.stderr, "events: %s\n", counts)
-	if invalid > 0 {
-		fmt.Fprintln(c.stderr, "To add the invalid rows once they are mended, ingest them alone: a mended copy of the whole file would count the others again.")
-	}
+	files.warn(c.stderr)
+	lanes.warn(c.stderr, invalid)
 	return nil
 }
 
-func ingest(ctx context.Context, group *sawtile.Group, files inputFiles, bar *progressBar, url, lane string, options sawtile.Options) (_ event.Counts, err error) {
+func ingest(ctx context.Context, group *sawtile.Group, files inputFiles, bar *progressBar, url string, lanes *fileLanes, options sawtile.Options) (_ event.Counts, err error) {
 	store, closer, err := storeurl.Open(ctx, url, false)
 	if err != nil {
 		return event.Counts{}, err
@@ -94,12 +92,14 @@ func ingest(ctx context.Context, group *sawtile.Group, files inputFiles, bar *pr
 	if err != nil {
 		return event.Counts{}, err
 	}
-	open, prefix := engine.OpenLane, ""
-	if !options.Cutover.IsZero() {
-		open, prefix = engine.OpenHistory, "history-"
+	open, isHistory := engine.OpenLane, !options.Cutover.IsZero()
+	if isHistory {
+		open = func(ctx context.Context, name string) (*sawtile.Lane, error) {
+			return engine.OpenHistory(ctx, "history-"+name)
+		}
 	}
 	err = files.each(bar, "ingesting", func(file *input.File) error {
-		lane, err := openLane(ctx, open, file, prefix, lane)
+		lane, err := lanes.open(ctx, open, file)
 		if err == nil {
 			err = feed(ctx, file, (*plan.Handle)(group).Plan(), engine, lane)
 		}
@@ -108,7 +108,7 @@ func ingest(ctx context.Context, group *sawtile.Group, files inputFiles, bar *pr
 		}
 		return err
 	})
-	if err == nil && prefix != "" {
+	if err == nil && isHistory {
 		err = engine.FinishHistory(ctx)
 	}
 	return engine.Stats().Outcomes, closeEngine(ctx, engine, err)

@@ -19,9 +19,10 @@ import (
 // rollupJob is one run of sawtile rollup.
 type rollupJob struct {
 	*call
-	rollup                     *sawtile.Rollup
-	url, lane, table, database *string
-	rows, partial              int64
+	rollup               *sawtile.Rollup
+	url, table, database *string
+	lanes                *fileLanes
+	rows, partial        int64
 	// failed is the first feature that had no answer.
 	failed  error
 	closers []io.Closer
@@ -29,7 +30,7 @@ type rollupJob struct {
 
 func runRollup(ctx context.Context, c *call) (err error) {
 	spec, events, _, reports := c.specFlags(), c.eventsFlag(), c.outFlags(), c.reportFlags()
-	j := &rollupJob{call: c, url: c.storeFlag(), lane: c.laneFlag(),
+	j := &rollupJob{call: c, url: c.storeFlag(), lanes: c.laneFlag(),
 		table:    c.flag("table", "keep the rows in the PostgreSQL table of this `NAME`, which is created if need be"),
 		database: c.flag("database", "the postgres:// `URL` of the table's database")}
 	if err := c.parseFlags("spec", "events"); err != nil {
@@ -40,47 +41,55 @@ func runRollup(ctx context.Context, c *call) (err error) {
 		return usagef("--table and --database go together")
 	case *j.table != "" && *c.out.path != "":
 		return usagef("the rows go to --table or to --out, not to both")
-	case *j.lane != "" && *j.url == "":
+	case *j.lanes.name != "" && *j.url == "":
 		return usagef("--lane needs --store")
 	}
 	if j.rollup, err = c.loadRollup(ctx, spec); err != nil {
 		return err
 	}
-	c.reads(*events...)
-	if err := j.reserveOut(); err != nil {
-		return err
+	var files inputFiles
+	var counts event.Counts
+	work := func() (err error) {
+		if files, err = c.openInputs(ctx, *events, reports, j.createOut); err != nil {
+			return err
+		}
+		defer files.close()
+		if err := j.lanes.check(files); err != nil {
+			return err
+		}
+		counts, err = j.run(ctx, files)
+		for _, closer := range j.closers {
+			err = errors.Join(err, closer.Close())
+		}
+		return reports.finish(c, counts, err)
 	}
-	if err := reports.create(c); err != nil {
-		return err
+	if j.isLog() {
+		err = work()
+	} else {
+		err = c.holdingOutput(work)
 	}
-	files, err := openFiles(ctx, *events, reports.onInvalid)
-	if err != nil {
-		return err
+	if err == nil {
+		j.printSummary(files, counts)
 	}
-	defer files.close()
-	if err := files.checkLane(*j.lane); err != nil {
-		return err
-	}
-	counts, err := j.run(ctx, files)
-	for _, closer := range j.closers {
-		err = errors.Join(err, closer.Close())
-	}
-	if err := reports.finish(c, counts, err); err != nil {
-		return err
-	}
-	fmt.Fprintf(c.stderr, "events: %s\nrows written: %d\n", counts, j.rows)
+	return err
+}
+
+func (j *rollupJob) printSummary(files inputFiles, counts event.Counts) {
+	fmt.Fprintf(j.stderr, "events: %s\nrows written: %d\n", counts, j.rows)
 	if j.partial > 0 {
-		fmt.Fprintf(c.stderr, "rows with a partial feature: %d\n", j.partial)
+		fmt.Fprintf(j.stderr, "rows with a partial feature: %d\n", j.partial)
 	}
-	return nil
+	if files.warn(j.stderr); *j.url != "" {
+		j.lanes.warn(j.stderr, counts[event.Invalid])
+	}
 }
 
 // isLog reports whether each row must be safe once it is written, since it is never emitted again.
 func (j *rollupJob) isLog() bool { return *j.url != "" || *j.table != "" }
 
-func (j *rollupJob) reserveOut() error {
+func (j *rollupJob) createOut(c *call) error {
 	if !j.isLog() {
-		return j.out.create(j.call)
+		return j.out.create(c)
 	}
 	if *j.out.keepFormulas {
 		return usagef("--keep-formulas does not go with --store or --table")
@@ -88,7 +97,7 @@ func (j *rollupJob) reserveOut() error {
 	if *j.out.path == "" {
 		return nil
 	}
-	return j.reserve(*j.out.path)
+	return c.reserve(*j.out.path)
 }
 
 func (j *rollupJob) run(ctx context.Context, files inputFiles) (counts event.Counts, _ error) {
@@ -119,7 +128,7 @@ func (j *rollupJob) run(ctx context.Context, files inputFiles) (counts event.Cou
 	err = files.each(bar, "rolling up", func(file *input.File) (err error) {
 		var lane *sawtile.Lane
 		if *j.url != "" {
-			if lane, err = openLane(ctx, open, file, "", *j.lane); err != nil {
+			if lane, err = j.lanes.open(ctx, open, file); err != nil {
 				return err
 			}
 		}
@@ -135,7 +144,7 @@ func (j *rollupJob) run(ctx context.Context, files inputFiles) (counts event.Cou
 	} else if err == nil { // after a failure, closing would emit windows that lack events
 		err = engine.Close(ctx)
 	}
-	if err == nil {
+	if err == nil || j.failed != nil && !j.isLog() { // the engine would put it down to the sink
 		err = j.failed
 	}
 	return counts, err

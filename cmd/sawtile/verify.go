@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"text/tabwriter"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/sawtile/sawtile/internal/plan"
 	"github.com/sawtile/sawtile/internal/verify"
 	"github.com/sawtile/sawtile/kvstore"
+	"github.com/sawtile/sawtile/watermark"
 )
 
 func runVerify(ctx context.Context, c *call) error {
@@ -24,19 +26,19 @@ func runVerify(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	job := verify.Job{Plan: p, Now: time.Now()}
+	job, now := verify.Job{Plan: p}, time.Now().UnixMilli()
 	if job.At, err = timeFlag("at", *at, p); err != nil {
 		return err
 	}
-	c.reads(*events...)
-	if err := reports.create(c); err != nil {
-		return err
-	}
-	files, err := openFiles(ctx, *events, reports.onInvalid)
+	files, err := c.openInputs(ctx, *events, reports, nil)
 	if err != nil {
 		return err
 	}
 	defer files.close()
+	distinct, err := c.withoutCopies(files)
+	if err != nil {
+		return err
+	}
 	store, fetcher, closer, err := c.openFetcher(ctx, *url, group)
 	if err != nil {
 		return err
@@ -47,7 +49,10 @@ func runVerify(ctx context.Context, c *call) error {
 	job.Fetcher, job.Lister = fetcher, store.(kvstore.Lister)
 	job.Events = func(visit func(*plan.Event) error) (err error) {
 		counts = event.Counts{}
-		counts[event.Invalid], err = files.events(ctx, bar, "reading", p, func(e *input.Event) error {
+		counts[event.Invalid], err = distinct.events(ctx, bar, "reading", p, func(e *input.Event) error {
+			if e.Outcome == event.Accepted && p.Policy.Judge(watermark.Clock{}, e.Time, now) == watermark.Future {
+				e.Outcome = event.Future
+			}
 			if counts[e.Outcome]++; e.Outcome != event.Accepted {
 				return nil
 			}
@@ -61,13 +66,32 @@ func runVerify(ctx context.Context, c *call) error {
 		return err
 	}
 	fmt.Fprintf(c.stderr, "events: %s\n", counts)
+	distinct.warn(c.stderr)
 	return c.printVerdict(report, p)
+}
+
+// withoutCopies leaves out each file that has the bytes of an earlier one, as ingest does.
+func (c *call) withoutCopies(files inputFiles) (distinct inputFiles, _ error) {
+	originals := map[string]*input.File{}
+	for _, file := range files {
+		name, err := contentName(file)
+		if err != nil {
+			return nil, err
+		}
+		if original := originals[name]; original != nil {
+			fmt.Fprintf(c.stderr, "warning: %s is a copy of %s, and is left out\n", file.Name(), original.Name())
+		} else {
+			originals[name], distinct = file, append(distinct, file)
+		}
+	}
+	return distinct, nil
 }
 
 func (c *call) printVerdict(report *verify.Report, p *plan.Plan) error {
 	w := tabwriter.NewWriter(c.stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(w, "FEATURE\tKEYS\tDIFFER\tSHARE\tNOT COMPARED")
-	var compared, differing int
+	var compared int
+	var differing []string
 	for _, f := range report.Features {
 		share, note := "-", ""
 		if f.Compared > 0 {
@@ -79,7 +103,9 @@ func (c *call) printVerdict(report *verify.Report, p *plan.Plan) error {
 			note = fmt.Sprintf("%d partial", f.Partial)
 		}
 		fmt.Fprintf(w, "%s\t%d\t%d\t%s\t%s\n", f.Name, f.Compared, f.Differ, share, note)
-		compared, differing = compared+f.Compared, differing+min(f.Differ, 1)
+		if compared += f.Compared; f.Differ > 0 {
+			differing = append(differing, f.Name)
+		}
 	}
 	if err := w.Flush(); err != nil {
 		return err
@@ -93,14 +119,15 @@ func (c *call) printVerdict(report *verify.Report, p *plan.Plan) error {
 	if report.Inexact > 0 {
 		fmt.Fprintf(c.stderr, "keys not compared, since the store has no exact answer at that time: %d of %d\n", report.Inexact, report.Keys)
 	}
+	verdict := fmt.Sprintf("%d of %d features differ: %s", len(differing), len(report.Features), strings.Join(differing, ", "))
 	switch {
-	case differing > 0 && p.Policy.DropLate:
-		return fmt.Errorf("%d of %d features differ; with late: drop, the store lacks the events that came too late", differing, len(report.Features))
-	case differing > 0:
-		return fmt.Errorf("%d of %d features differ", differing, len(report.Features))
+	case differing != nil && p.Policy.DropLate:
+		return errors.New(verdict + "; with late: drop, the store lacks the events that came too late")
+	case differing != nil:
+		return errors.New(verdict)
 	case compared == 0:
 		return errors.New("nothing could be compared")
 	}
-	fmt.Fprintf(c.stderr, "no differences in %d keys\n", report.Keys-report.Inexact)
+	fmt.Fprintf(c.stderr, "no differences; keys compared: %d\n", report.Keys-report.Inexact)
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/sawtile/sawtile/event"
 	"github.com/sawtile/sawtile/internal/plan"
@@ -43,6 +44,10 @@ type Query struct {
 	For []plan.Event
 	Origin
 }
+
+// Instant returns a time within a millisecond. It is never Go's zero time, which would ask for
+// the present, though that is the first millisecond that a file can name.
+func Instant(millis int64) time.Time { return time.UnixMilli(millis).Add(time.Nanosecond) }
 
 // QueryFields returns the columns that the groups need of a queries file, and those that are typed
 // if it has them. A column of several groups is read as the first of them declares it.

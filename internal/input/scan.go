@@ -125,7 +125,7 @@ func (f *File) scan(ctx context.Context, columns rowfile.Columns, row *Origin, v
 			f.OnProgress(b.progress)
 		}
 		if errors.Is(b.err, io.EOF) {
-			f.doubts.empty = row.Number == 0
+			f.doubts.rows, f.doubts.ended = row.Number, true
 			return invalid, nil
 		} else if b.err != nil {
 			return invalid, b.err

@@ -13,7 +13,9 @@ import (
 
 // doubts is what a pass has met that is valid, and yet probably not meant.
 type doubts struct {
-	empty bool
+	// rows counts the bad ones too, and is set once the pass has ended.
+	rows  int64
+	ended bool
 	// A key is taken byte for byte, as a live engine takes it, so these would not match a clean one.
 	oddKeys   int64
 	firstLine int
@@ -42,10 +44,13 @@ func isOdd(key string) bool {
 	return len(strings.TrimSpace(key)) < len(key) || !norm.NFC.IsNormalString(key)
 }
 
+// RowCount returns the rows of the last whole pass, the bad ones too.
+func (f *File) RowCount() int64 { return f.doubts.rows }
+
 // Warnings returns what the user should know of the last pass, though nothing in it was wrong.
 func (f *File) Warnings() []string {
 	switch d := f.doubts; {
-	case d.empty:
+	case d.ended && d.rows == 0:
 		return []string{f.Name() + " has no rows"}
 	case d.oddKeys > 0:
 		return []string{fmt.Sprintf("%s: the key %+.60q has padding or a decomposed accent, and matches only keys spelled just so (such keys: %d)",

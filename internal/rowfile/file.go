@@ -140,6 +140,13 @@ func (f *File) Content() *io.SectionReader {
 	return io.NewSectionReader(f.content, 0, f.content.Size())
 }
 
+// EndsMidLine reports whether the file is plain text whose last line has no line break.
+func (f *File) EndsMidLine() bool {
+	var last [1]byte
+	_, err := f.content.ReadAt(last[:], f.content.Size()-1)
+	return err == nil && !f.kind.binary && !f.gzipped && !strings.Contains("\n\r\x00", string(last[:])) // UTF-16 may end in a zero
+}
+
 // Place names a [Record.Line] of the file for a message.
 func (f *File) Place(line int) string {
 	if f.kind.binary {

@@ -12,10 +12,10 @@ import (
 	"github.com/sawtile/sawtile"
 	"github.com/sawtile/sawtile/codec"
 	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/internal/input"
 	"github.com/sawtile/sawtile/internal/plan"
 	"github.com/sawtile/sawtile/kvstore"
 	"github.com/sawtile/sawtile/tile"
-	"github.com/sawtile/sawtile/watermark"
 )
 
 // Job is one comparison.
@@ -24,12 +24,12 @@ type Job struct {
 	Fetcher *sawtile.Fetcher
 	// Lister finds the keys that the events do not have.
 	Lister kvstore.Lister
-	// Events visits the events that have a key and pass the filter. It is called twice.
+	// Events visits the events that have a key, pass the filter and are not from the future. It is
+	// called twice.
 	Events func(visit func(*plan.Event) error) error
 	// At is the time of the reads. If it is zero, each key is read just after its own last event,
 	// and just after the last event of all.
-	At  time.Time
-	Now time.Time
+	At time.Time
 }
 
 // key is one key of the events or the store.
@@ -81,11 +81,8 @@ func (r *run) key(name string) *key {
 
 func (r *run) findKeys(ctx context.Context) error {
 	err := r.Events(func(e *plan.Event) error {
-		// No engine takes an event from the future, and no read here comes after one.
-		if r.Plan.Policy.Judge(watermark.Clock{}, e.Time, r.Now.UnixMilli()) != watermark.Future {
-			k := r.key(string(e.Key))
-			k.last = max(k.last, e.Time)
-		}
+		k := r.key(string(e.Key))
+		k.last = max(k.last, e.Time)
 		return nil
 	})
 	if err != nil {
@@ -101,7 +98,7 @@ func (r *run) findKeys(ctx context.Context) error {
 }
 
 func query(name string, at int64) sawtile.Query {
-	return sawtile.Query{Key: plan.AppendKeyValues(event.Row{}, name), At: time.UnixMilli(at)}
+	return sawtile.Query{Key: plan.AppendKeyValues(event.Row{}, name), At: input.Instant(at)}
 }
 
 func (r *run) chooseTimes(ctx context.Context) error {
