@@ -212,6 +212,15 @@ func TestBadInput(t *testing.T) {
 	}
 }
 
+func TestAListOfNullsIsBounded(t *testing.T) {
+	nulls := func(n int64) error {
+		_, err := decode(t, `{"type":"array","items":"null"}`, append(binary.AppendVarint(nil, n), 0), event.Field{Name: "value", Type: event.ListOf(event.Int)})
+		return err
+	}
+	assert.NoError(t, nulls(1024))
+	assert.ErrorContains(t, nulls(1025), "limit of 1024 items")
+}
+
 func TestRecordsThatDoubleAtEachLevel(t *testing.T) {
 	writer := `{"type":"record","name":"R0","fields":[]}`
 	for i := 1; i < 50; i++ {

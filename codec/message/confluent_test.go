@@ -58,6 +58,24 @@ func TestRegisteredProtobufSources(t *testing.T) {
 	}
 }
 
+func TestMessageIndexesCountTheMessagesThatTheTextDeclares(t *testing.T) {
+	const entry = `repeated TagsEntry tags = 1; message TagsEntry { option map_entry = true; string key = 1; int32 value = 2; }`
+	const inner = `message Other { } message Inner { ` + entry + ` }`
+	for source, indexes := range map[string]string{
+		`syntax = "proto3"; message M { ` + entry + ` }`:                                        "\x00",
+		`syntax = "proto3"; message M { ` + entry + inner + ` }`:                                "\x04\x00\x04",
+		`syntax = "proto3"; message M { map<string, int32> other = 1; ` + inner + ` }`:          "\x04\x00\x02",
+		`message M { optional group G = 1 { } message Inner { map<string, int32> tags = 1; } }`: "\x04\x00\x00",
+	} {
+		topic := newTopic(t)
+		topic.server.SeedSchema("s", 1, unused, sr.Schema{Type: sr.TypeProtobuf, Schema: source})
+		decode := decoder(t, event.Schema{{Name: "tags", Type: event.MapOf(event.Int)}}, topic.options)
+		got, err := decode(encoded("confluent", framed(unused, indexes+"\x0a\x05\x0a\x01k\x10\x07")))
+		require.NoError(t, err, source)
+		assert.Equal(t, `[{"k":7}]`, got, source)
+	}
+}
+
 func TestATypeFromAMissingImportIsAFaultOnlyIfDeclared(t *testing.T) {
 	topic := newTopic(t)
 	topic.server.SeedSchema("s", 1, unused, sr.Schema{Type: sr.TypeProtobuf, Schema: `syntax = "proto3"; import "google/type/date.proto";
@@ -103,6 +121,7 @@ func FuzzProtobufSource(f *testing.F) {
 	for _, name := range []string{"first", "later", "types", "legacy"} {
 		f.Add(readFile(f, "../protorow/testdata/"+name+".proto"))
 	}
+	f.Add(`message M { repeated E e = 1; message E { option map_entry = true; optional string key = 1; optional M value = 2; } }`)
 	f.Fuzz(func(t *testing.T, source string) {
 		if fields, err := message.Fields(&registry.Schema{Type: registry.Protobuf, Text: source}, ""); err == nil {
 			_, err = message.NewDecoder(fields, message.Options{})

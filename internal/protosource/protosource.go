@@ -6,12 +6,14 @@ import (
 	"strings"
 	"text/scanner"
 
+	"github.com/bufbuild/protocompile/ast"
 	"github.com/bufbuild/protocompile/options"
 	"github.com/bufbuild/protocompile/parser"
 	"github.com/bufbuild/protocompile/reporter"
 	"google.golang.org/protobuf/reflect/protodesc"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
+	"google.golang.org/protobuf/types/descriptorpb"
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 	"google.golang.org/protobuf/types/known/wrapperspb"
@@ -63,15 +65,33 @@ func (f *Files) parse(name, source string) (protoreflect.FileDescriptor, error) 
 	if err != nil {
 		return nil, err
 	}
-	parsed, err := parser.ResultFromAST(tree, true, faults)
+	// The parser's validation refuses a map spelled as a message with the option map_entry, which is
+	// how serializers register one. Making the descriptor validates the file all the same.
+	parsed, err := parser.ResultFromAST(tree, false, faults)
 	if err != nil {
 		return nil, err
 	}
+	putImpliedLast(parsed, parsed.FileDescriptorProto().MessageType)
 	// An edition says which fields track presence in its options.
 	if _, err := options.InterpretUnlinkedOptions(parsed); err != nil {
 		return nil, err
 	}
 	return protodesc.FileOptions{AllowUnresolvable: true}.New(parsed.FileDescriptorProto(), &f.known)
+}
+
+// putImpliedLast moves the messages that maps and groups imply behind those that the text
+// declares, which are the only ones that Confluent's message indexes count.
+func putImpliedLast(parsed parser.Result, messages []*descriptorpb.DescriptorProto) {
+	var declared, implied []*descriptorpb.DescriptorProto
+	for _, m := range messages {
+		putImpliedLast(parsed, m.NestedType)
+		if _, ok := parsed.MessageNode(m).(*ast.MessageNode); ok {
+			declared = append(declared, m)
+		} else {
+			implied = append(implied, m)
+		}
+	}
+	copy(messages, append(declared, implied...))
 }
 
 // nestsTooDeep guards the parser, which takes gigabytes over a megabyte of opening braces.
