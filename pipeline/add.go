@@ -21,8 +21,8 @@ const (
 // Partition names one partition of one topic.
 type Partition struct {
 	Topic string
-	// TopicID must be the same in every instance, and must change when the topic is deleted and
-	// created again, since its offsets then start over. Kafka's topic id does.
+	// TopicID must be the same in every instance, differ from every other topic's, and change when
+	// the topic is deleted and created again, since its offsets then start over. Kafka's topic id does.
 	TopicID string
 	Number  int32
 }
@@ -45,8 +45,8 @@ type Batch struct {
 // key cannot be written ([sawtile.ErrSuperseded], [sawtile.ErrTooManyLanes], codec.ErrDamaged,
 // codec.ErrNewer).
 func (p *Pipeline) Add(ctx context.Context, batch Batch) error {
-	p.turn.Lock()
-	defer p.turn.Unlock()
+	ctx, done := p.takeTurn(ctx)
+	defer done()
 	part, err := p.partitionFor(ctx, batch)
 	if err != nil {
 		return err
@@ -88,6 +88,7 @@ func (p *Pipeline) partitionFor(ctx context.Context, batch Batch) (*partition, e
 		}
 		p.drop(ctx, part)
 	}
+	p.topics[at.topic].id = batch.Partition.TopicID
 	p.partitions[at] = newPartition(batch.Partition, p.topics[at.topic])
 	p.log.InfoContext(ctx, "took a partition", "topic", at.topic, "topic_id", batch.Partition.TopicID, "partition", at.number)
 	return p.partitions[at], nil
@@ -99,6 +100,11 @@ func (p *Pipeline) checkBatch(batch Batch) error {
 	}
 	if err := batch.Partition.check(); err != nil {
 		return err
+	}
+	for name, t := range p.topics {
+		if t.id == batch.Partition.TopicID && name != batch.Partition.Topic {
+			return fmt.Errorf("the topic id %q is also that of %q, so their offsets would be taken for each other's", t.id, name)
+		}
 	}
 	last := int64(none)
 	for i := range batch.Messages {

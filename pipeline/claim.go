@@ -27,8 +27,7 @@ type claim struct {
 const claimCell = "claim"
 
 func claimKey(t *target, letter *DeadLetter) string {
-	return fmt.Sprintf("%sletter/%s/%d/%d", strings.TrimSuffix(codec.Key(t.plan.Name), "key/"),
-		letter.TopicID, letter.Message.Partition, letter.Message.Offset)
+	return t.rowKey(fmt.Sprintf("letter/%s/%d/%d", letter.TopicID, letter.Message.Partition, letter.Message.Offset))
 }
 
 func (c *claim) cells() []kvstore.Cell {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sawtile/sawtile"
 	"github.com/sawtile/sawtile/codec/message"
+	"github.com/sawtile/sawtile/kvstore"
 )
 
 // Offsets has the offsets that are safe to commit, as Kafka wants them: that of the next message.
@@ -19,8 +20,8 @@ type Offsets map[Partition]int64
 //
 // Call it when no messages come too, since it is what emits the windows of a rollup's idle keys.
 func (p *Pipeline) Flush(ctx context.Context) (Offsets, error) {
-	p.turn.Lock()
-	defer p.turn.Unlock()
+	ctx, done := p.takeTurn(ctx)
+	defer done()
 	err := p.flush(ctx)
 	return p.offsets(), err
 }
@@ -28,8 +29,8 @@ func (p *Pipeline) Flush(ctx context.Context) (Offsets, error) {
 // Release is [Pipeline.Flush], and then frees the partitions, which are listed by topic, even if
 // that has failed. Call it for partitions that are revoked or lost.
 func (p *Pipeline) Release(ctx context.Context, partitions map[string][]int32) (Offsets, error) {
-	p.turn.Lock()
-	defer p.turn.Unlock()
+	ctx, done := p.takeTurn(ctx)
+	defer done()
 	err := p.flush(ctx)
 	offsets := p.offsets()
 	for topic, numbers := range partitions {
@@ -56,6 +57,10 @@ func (p *Pipeline) drop(ctx context.Context, part *partition) {
 	for _, l := range part.lanes {
 		if l.open != nil {
 			_, _ = l.open.Close(ctx) // what it fails to write is past the safe offset, and comes again
+		}
+		if l.plan.Rollup != nil {
+			// If the topic has been deleted, its successor may have ended this lane before its last write.
+			p.config.Store.Apply(ctx, []kvstore.Mutation{listLane(l.target, part)})
 		}
 	}
 	delete(p.partitions, part.place())

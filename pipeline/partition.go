@@ -91,16 +91,28 @@ func (l *lane) check(err error) error {
 	return err
 }
 
+func (p *Pipeline) openLane(ctx context.Context, part *partition, l *lane) (err error) {
+	if l.plan.Rollup != nil {
+		if err := p.succeed(ctx, l.target, part); err != nil {
+			return err
+		}
+	}
+	if l.open, err = l.engine.OpenLane(ctx, part.laneName()); err != nil {
+		return err
+	}
+	l.stored, l.given = offsetOf(l.open.Position()), none
+	return nil
+}
+
 // advance opens a partition's lanes and gives each the held messages that it lacks. After an error
 // it can be called again.
-func (p *Pipeline) advance(ctx context.Context, part *partition) (err error) {
+func (p *Pipeline) advance(ctx context.Context, part *partition) error {
 	given := part.last
 	for _, l := range part.lanes {
 		if l.open == nil {
-			if l.open, err = l.engine.OpenLane(ctx, part.laneName()); err != nil {
+			if err := p.openLane(ctx, part, l); err != nil {
 				return err
 			}
-			l.stored, l.given = offsetOf(l.open.Position()), none
 		}
 		given = min(given, l.given)
 	}

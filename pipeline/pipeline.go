@@ -19,6 +19,9 @@ type Pipeline struct {
 	topics  map[string]*topic
 	targets []*target
 	meter   meter
+	// abandoned ends once Close has run out of time.
+	abandoned context.Context
+	abandon   func()
 
 	// turn covers the rest. Nothing flushes an engine without it.
 	turn       sync.Mutex
@@ -46,6 +49,7 @@ func open(ctx context.Context, config Config) (*Pipeline, error) {
 	}
 	p := &Pipeline{config: config, log: cmp.Or(config.Logger, slog.New(slog.DiscardHandler)),
 		topics: map[string]*topic{}, partitions: map[place]*partition{}, outbox: outbox{sink: config.DeadLetters}}
+	p.abandoned, p.abandon = context.WithCancel(context.Background())
 	p.meter.lags = map[place]PartitionStats{}
 	for _, t := range config.Topics {
 		if err := p.addTopic(ctx, t); err != nil {
@@ -56,9 +60,23 @@ func open(ctx context.Context, config Config) (*Pipeline, error) {
 	return p, nil
 }
 
+// takeTurn waits for the call in progress, and returns the context for the next.
+func (p *Pipeline) takeTurn(ctx context.Context) (_ context.Context, done func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	stop := context.AfterFunc(p.abandoned, func() { cancel(sawtile.ErrClosed) })
+	p.turn.Lock()
+	return ctx, func() {
+		p.turn.Unlock()
+		stop()
+		cancel(nil)
+	}
+}
+
 // Close flushes, as [Pipeline.Flush] does, and stops the engines even if that fails. What was not
-// flushed was never safe to commit, and so comes again.
+// flushed was never safe to commit, and so comes again. When the context ends, so does any other
+// call that is still waiting, with [sawtile.ErrClosed].
 func (p *Pipeline) Close(ctx context.Context) error {
+	defer context.AfterFunc(ctx, p.abandon)()
 	p.turn.Lock()
 	defer p.turn.Unlock()
 	if p.closed {

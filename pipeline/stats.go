@@ -20,6 +20,8 @@ type Stats struct {
 	// Flushes counts the flushes that succeeded, and FlushTime is how long they took in all.
 	Flushes   int64
 	FlushTime time.Duration
+	// FlushesWithin counts those that took at most 1 ms, at most 2 ms, at most 4 ms, and so on.
+	FlushesWithin map[time.Duration]int64
 	// Waiting is the error that the pipeline is waiting out, or nil.
 	Waiting error
 }
@@ -65,7 +67,11 @@ func (p *Pipeline) Stats() Stats {
 	partitions := slices.SortedFunc(maps.Values(m.lags), func(a, b PartitionStats) int {
 		return cmp.Or(cmp.Compare(a.Partition.Topic, b.Partition.Topic), cmp.Compare(a.Partition.Number, b.Partition.Number))
 	})
-	return Stats{Groups: groups, Partitions: partitions, Flushes: m.flushes, FlushTime: m.flushTime, Waiting: m.waiting}
+	within := make(map[time.Duration]int64, len(m.flushesWithin))
+	for i, n := range m.flushesWithin {
+		within[time.Millisecond<<i] = n
+	}
+	return Stats{Groups: groups, Partitions: partitions, Flushes: m.flushes, FlushTime: m.flushTime, FlushesWithin: within, Waiting: m.waiting}
 }
 
 // meter has a lock of its own, so that Stats answers while the pipeline waits.
@@ -74,7 +80,9 @@ type meter struct {
 	lags      map[place]PartitionStats
 	flushes   int64
 	flushTime time.Duration
-	waiting   error
+	// flushesWithin[i] counts those of at most 2^i ms.
+	flushesWithin [17]int64
+	waiting       error
 }
 
 func (m *meter) noteOutcomes(t *target, counts event.Counts, latest event.Value) {
@@ -107,6 +115,11 @@ func (m *meter) noteFlush(took time.Duration) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.flushes, m.flushTime = m.flushes+1, m.flushTime+took
+	for i := range m.flushesWithin {
+		if took <= time.Millisecond<<i {
+			m.flushesWithin[i]++
+		}
+	}
 }
 
 func (m *meter) noteWaiting(err error) {

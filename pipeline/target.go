@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/sawtile/sawtile"
+	"github.com/sawtile/sawtile/codec"
 	"github.com/sawtile/sawtile/event"
 	"github.com/sawtile/sawtile/internal/plan"
 )
@@ -16,6 +18,8 @@ type target struct {
 	plan   *plan.Plan
 	engine sawtile.Target
 	writer *sawtile.Writer[event.Row]
+	// openEngine opens one more like it.
+	openEngine func(context.Context) (sawtile.Target, error)
 	// counts and latest belong to the pipeline's meter.
 	counts event.Counts
 	latest event.Value
@@ -33,8 +37,16 @@ func isRefusal(o event.Outcome) bool {
 	return o == event.Invalid || o == event.NoKey || o == event.Future || o == event.TooLate
 }
 
+// rowKey names a row of the pipeline's own among the target's.
+func (t *target) rowKey(name string) string {
+	return strings.TrimSuffix(codec.Key(t.plan.Name), "key/") + name
+}
+
+// opener opens the engine of one definition.
+type opener func(context.Context, sawtile.Options) (sawtile.Target, error)
+
 // targetFor returns the target of a definition, and opens it if it is the first of its name.
-func (p *Pipeline) targetFor(definition *plan.Handle, open func(sawtile.Options) (sawtile.Target, error)) (_ *target, err error) {
+func (p *Pipeline) targetFor(ctx context.Context, definition *plan.Handle, open opener) (_ *target, err error) {
 	t := &target{plan: definition.Plan()}
 	if t.plan == nil {
 		return nil, errors.New("a group or rollup is missing")
@@ -46,9 +58,11 @@ func (p *Pipeline) targetFor(definition *plan.Handle, open func(sawtile.Options)
 		return p.targets[i], nil
 	}
 	t.event = t.plan.NewEvent()
-	t.engine, err = open(sawtile.Options{Store: p.outbox.guard(p.config.Store), FlushInterval: -1,
-		MaxKeys: p.config.MaxKeys, Clock: p.config.Clock, OnReject: t.noteReason})
-	if err != nil {
+	t.openEngine = func(ctx context.Context) (sawtile.Target, error) {
+		return open(ctx, sawtile.Options{Store: p.outbox.guard(p.config.Store), FlushInterval: -1,
+			MaxKeys: p.config.MaxKeys, Clock: p.config.Clock, OnReject: t.noteReason})
+	}
+	if t.engine, err = t.openEngine(ctx); err != nil {
 		return nil, err
 	}
 	p.targets = append(p.targets, t)

@@ -23,7 +23,8 @@ const letterHeader = "sawtile.dead_letter"
 // value and headers, and one more header, sawtile.dead_letter, with the rest of the letter as JSON.
 // A letter that is too large for the topic goes without the original key, value and headers.
 //
-// The client stays the caller's, and must wait for all replicas, as it does by default.
+// The topic must not be compacted. The client stays the caller's, and must wait for all replicas,
+// as it does by default.
 func DeadLetters(client *kgo.Client, topic string) pipeline.DeadLetterSink {
 	return pipeline.DeadLetterFunc(func(ctx context.Context, letters []pipeline.DeadLetter) error {
 		records := make([]*kgo.Record, len(letters))

@@ -6,11 +6,15 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/sawtile/sawtile/pipeline"
 )
+
+// leaveTimeout bounds the farewell to the group, which otherwise notices by the session's timeout.
+const leaveTimeout = 2 * time.Second
 
 // member is one client in the group. It turns the client's rebalance callbacks, which run on
 // another goroutine, into news for the one that polls.
@@ -19,6 +23,8 @@ type member struct {
 	// left is closed when the member starts to leave.
 	left      chan struct{}
 	leaveOnce sync.Once
+	// abort fails the client's requests.
+	abort func()
 	// commitIDs has the topic id that each fetched offset was committed under. Only callbacks use it.
 	commitIDs map[string]map[int32]string
 
@@ -39,12 +45,14 @@ func join(config Config) (m *member, err error) {
 	if config.Logger != nil {
 		options = append(options, kgo.WithLogger(clientLogger{config.Logger}))
 	}
+	ctx, abort := context.WithCancel(context.Background())
+	m.abort = abort
 	// The callbacks can run before NewClient returns, and the lock makes them wait for the client.
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.client, err = kgo.NewClient(slices.Concat(options, config.Client, []kgo.Opt{
 		kgo.ConsumerGroup(config.Group), kgo.ConsumeTopics(config.Topics...), kgo.DisableAutoCommit(),
-		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(),
+		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(), kgo.WithContext(ctx),
 		kgo.OnOffsetsFetched(m.noteCommits), kgo.AdjustFetchOffsetsFn(m.assign),
 		kgo.OnPartitionsRevoked(m.revoke), kgo.OnPartitionsLost(m.revoke),
 	})...)
@@ -58,6 +66,7 @@ func join(config Config) (m *member, err error) {
 func (m *member) leave() {
 	m.leaveOnce.Do(func() {
 		close(m.left)
+		defer time.AfterFunc(leaveTimeout, m.abort).Stop()
 		m.client.Close()
 	})
 }

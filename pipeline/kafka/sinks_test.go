@@ -1,6 +1,7 @@
 package kafka_test
 
 import (
+	"context"
 	"crypto/rand"
 	"fmt"
 	"testing"
@@ -85,4 +86,12 @@ func TestRollupRowsGoToATopic(t *testing.T) {
 	record := r.newClient(kgo.ConsumeTopics(rows)).PollFetches(t.Context()).Records()[0]
 	assert.JSONEq(t, `["a","1h","2026-03-01T10:00:00Z"]`, string(record.Key))
 	assert.JSONEq(t, `{"card":"a","window":"1h","start":"2026-03-01T10:00:00Z","end":"2026-03-01T11:00:00Z","revision":0,"count":2}`, string(record.Value))
+
+	r.recreate(r.topic, 1)
+	after := r.newClient(kgo.ConsumeTopics(rows), kgo.ConsumeStartOffset(kgo.NewOffset().At(1)))
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	records := after.PollFetches(ctx).Records()
+	require.NotEmpty(t, records, "a deleted topic's open window is emitted")
+	assert.JSONEq(t, `["a","1h","2026-03-01T11:00:00Z"]`, string(records[0].Key))
 }

@@ -24,7 +24,7 @@ type Config struct {
 	Group  string
 	Topics []string
 	// Client has the client's options, such as kgo.SeedBrokers, kgo.DialTLSConfig and kgo.SASL. The
-	// source sets those for commits, isolation and rebalance callbacks itself.
+	// source sets those for commits, isolation, rebalance callbacks and the context itself.
 	Client []kgo.Opt
 	// Logger, if set, gets the client's warnings, such as that a broker is down.
 	Logger *slog.Logger
@@ -60,7 +60,7 @@ func NewSource(ctx context.Context, config Config) (*Source, error) {
 	return s, nil
 }
 
-// Close leaves the group. It commits nothing.
+// Close leaves the group, or gives that up after two seconds. It commits nothing.
 func (s *Source) Close() { s.member.leave() }
 
 // Poll implements [pipeline.Source]. It waits out brokers that are down and topics that are

@@ -83,6 +83,19 @@ func TestAddedPartitionsAreReadFromTheirStart(t *testing.T) {
 	assert.Len(t, must(r.admin.FetchOffsets(t.Context(), r.group))[r.topic], 5)
 }
 
+func TestACommitThatRetentionHasPassedResumesAtTheStartOfTheLog(t *testing.T) {
+	r := newRig(t, 1)
+	r.produce(r.client, r.purchases(2)...)
+	in := r.start()
+	r.awaitCommits()
+	require.NoError(t, in.stop())
+	r.produce(r.client, r.purchases(8)...)
+	require.NoError(t, must(r.admin.DeleteRecords(t.Context(), kadm.Offsets{r.topic: {0: {Topic: r.topic, At: 6}}})).Error())
+	r.start()
+	r.awaitCommits()
+	assert.EqualValues(t, 2+4, r.count("a"))
+}
+
 func (r *rig) recreate(topic string, partitions int32) {
 	must(r.admin.DeleteTopic(r.t.Context(), topic))
 	r.create(topic, partitions, nil)
@@ -153,6 +166,31 @@ func TestBeingRefusedATopicStopsTheRun(t *testing.T) {
 		_, err = source.Poll(ctx)
 	}
 	assert.ErrorIs(t, err, kerr.TopicAuthorizationFailed)
+}
+
+func TestCloseGivesUpOnABrokerThatIsSilent(t *testing.T) {
+	t.Parallel()
+	cluster := must(kfake.NewCluster(kfake.SeedTopics(1, "t")))
+	defer cluster.Close()
+	cluster.ControlKey(int16(kmsg.LeaveGroup), func(kmsg.Request) (kmsg.Response, error, bool) {
+		cluster.KeepControl()
+		return nil, nil, true
+	})
+	source := must(kafka.NewSource(t.Context(), kafka.Config{Group: "g", Topics: []string{"t"},
+		Client: []kgo.Opt{kgo.SeedBrokers(cluster.ListenAddrs()...), kgo.RequestTimeoutOverhead(10 * patience)}}))
+	for assigned := false; !assigned; {
+		assigned = must(source.Poll(t.Context())).Batches != nil
+	}
+	closed := make(chan struct{})
+	go func() {
+		source.Close()
+		close(closed)
+	}()
+	select {
+	case <-closed:
+	case <-time.After(patience):
+		assert.Fail(t, "Close still waits for the broker")
+	}
 }
 
 func TestAWrongSourceIsRefused(t *testing.T) {

@@ -33,7 +33,10 @@ func gather(t *testing.T, collectors ...prometheus.Collector) map[string]float64
 			for _, label := range m.Label {
 				name += " " + label.GetValue()
 			}
-			values[name] = m.Counter.GetValue() + m.Gauge.GetValue() + m.Summary.GetSampleSum() + m.Histogram.GetSampleSum()
+			values[name] = m.Counter.GetValue() + m.Gauge.GetValue() + m.Histogram.GetSampleSum()
+			for _, bucket := range m.Histogram.GetBucket() {
+				values[fmt.Sprint(name, " ", bucket.GetUpperBound())] = float64(bucket.GetCumulativeCount())
+			}
 		}
 	}
 	return values
@@ -69,6 +72,7 @@ func TestAPipelineAndItsStoreAreReported(t *testing.T) {
 		took, after := time.Since(start).Seconds(), gather(t, metrics.Pipeline(p), calls)
 		assert.Positive(t, took)
 		assert.Equal(t, took, after["sawtile_flush_seconds"])
+		assert.Subset(t, after, map[string]float64{"sawtile_flush_seconds 0.512": 0, "sawtile_flush_seconds 4.096": 1, "sawtile_flush_seconds 65.536": 1})
 		assert.Equal(t, took, after["sawtile_store_call_seconds apply"]-before["sawtile_store_call_seconds apply"])
 		assert.Positive(t, after["sawtile_store_rows_total read ok"])
 	})

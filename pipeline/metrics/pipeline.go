@@ -79,6 +79,10 @@ func Pipeline(p *pipeline.Pipeline) prometheus.Collector {
 			isWaiting = 1
 		}
 		out.send(waiting, prometheus.GaugeValue, isWaiting)
-		out <- prometheus.MustNewConstSummary(flushes, uint64(stats.Flushes), stats.FlushTime.Seconds(), nil)
+		buckets := make(map[float64]uint64, len(stats.FlushesWithin))
+		for bound, n := range stats.FlushesWithin {
+			buckets[bound.Seconds()] = uint64(n)
+		}
+		out <- prometheus.MustNewConstHistogram(flushes, uint64(stats.Flushes), stats.FlushTime.Seconds(), buckets)
 	})
 }

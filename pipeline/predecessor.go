@@ -1,0 +1,53 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/sawtile/sawtile"
+	"github.com/sawtile/sawtile/kvstore"
+)
+
+// A rollup's open windows are watched by whoever has the lane that last added to them, and nobody
+// ever takes the lanes of a deleted topic again. So each rollup lists a topic's lanes in one row,
+// and whoever finds some there with another topic id ends their input.
+
+// listLane returns the mutation that lists a partition's lane.
+func listLane(t *target, part *partition) kvstore.Mutation {
+	return kvstore.Mutation{Key: t.rowKey("topic/" + part.Topic), TTL: kvstore.Forever,
+		Puts: []kvstore.Cell{{Name: part.laneName(), Value: []byte(part.TopicID)}}}
+}
+
+// succeed lists a partition's lane, and emits the open windows of earlier topics of its name.
+func (p *Pipeline) succeed(ctx context.Context, t *target, part *partition) error {
+	store, listing := p.config.Store, listLane(t, part)
+	if err := store.Apply(ctx, []kvstore.Mutation{listing})[0]; err != nil {
+		return fmt.Errorf("the row %q: %w", listing.Key, err)
+	}
+	row := store.Read(ctx, []string{listing.Key})[0]
+	var ended []string
+	for _, cell := range row.Cells {
+		if string(cell.Value) != part.TopicID {
+			ended = append(ended, cell.Name)
+		}
+	}
+	if ended == nil {
+		return row.Err
+	}
+	// Finish is for all of an engine's lanes, so these get an engine to themselves.
+	engine, err := t.openEngine(ctx)
+	if err != nil {
+		return err
+	}
+	for i := 0; i < len(ended) && err == nil; i++ {
+		_, err = engine.OpenLane(ctx, ended[i])
+	}
+	if err == nil {
+		err = engine.(*sawtile.RollupEngine).Finish(ctx)
+	}
+	if err = cmp.Or(err, engine.Close(ctx)); err != nil {
+		return err
+	}
+	return store.Apply(ctx, []kvstore.Mutation{{Key: listing.Key, Deletes: ended}})[0]
+}
