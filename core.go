@@ -126,7 +126,8 @@ func (c *core) Flush(ctx context.Context) error {
 }
 
 // Close stops the engine and flushes it. Later adds and reads return [ErrClosed]. If the flush
-// fails, the engine still holds the events, and Close can be called again.
+// fails, the engine still holds the events, and Close can be called again. A context that has
+// been canceled, as by a signal, fails it: pass [context.WithoutCancel] of that.
 //
 // A rollup with no store emits its open windows. With one, it leaves them there.
 func (c *core) Close(ctx context.Context) error {

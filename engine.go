@@ -34,8 +34,9 @@ func (e *Engine) inner() *core {
 
 // Get reads a key's features. An unknown key gets the answers over no values.
 //
-// If one feature fails, as a sum does past 64 bits, it is null and the error names it. The
-// other features are still good.
+// If a sum goes past 64 bits, the error names it and is aggregator.ErrOverflow. That feature is
+// null and the others are still good, as they are when an operation of your own fails. After a
+// wrong query or a failure of the store, all are null.
 //
 // With a store, the read has all that this engine has taken, flushed or not. What other writers
 // have stored for the key is up to ten seconds old, and makes the read inexact; a [Fetcher]

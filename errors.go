@@ -28,7 +28,7 @@ var (
 )
 
 var (
-	errNoGroup  = errors.New("the group is missing: make one with LoadGroup, ParseGroup or Compile")
+	errNoGroup  = errors.New("the group is missing: make one with LoadGroup, ParseGroup or CompileGroup")
 	errNoRollup = errors.New("the rollup is missing: make one with LoadRollup, ParseRollup or CompileRollup")
 	errNoStore  = errors.New("lanes need Options.Store; kvstore.NewMemory is one that needs no server")
 )

@@ -44,8 +44,8 @@ aggregations: [{op: sum, input: amount, windows: [1h, 7d]}]
 	// 42.5 true
 }
 
-func ExampleCompile() {
-	group, err := sawtile.Compile(spec.FeatureGroup{
+func ExampleCompileGroup() {
+	group, err := sawtile.CompileGroup(spec.FeatureGroup{
 		Name:   "logins",
 		Source: spec.Source{Fields: []spec.Field{{Name: "user", Type: "string"}, {Name: "ts", Type: "unix_ms"}, {Name: "ip", Type: "string"}}},
 		Keys:   []string{"user"},

@@ -133,12 +133,17 @@ func featureNames(p *plan.Plan, features []int) (names []string) {
 }
 
 // MarshalJSON returns an object with every feature, in order.
-func (f *Features) MarshalJSON() ([]byte, error) {
+func (f Features) MarshalJSON() ([]byte, error) { return f.object().MarshalJSON() }
+
+// String returns the same as [Features.MarshalJSON].
+func (f Features) String() string { return string(f.object().AppendJSON(nil)) }
+
+func (f *Features) object() event.Value {
 	entries := make([]event.Entry, len(f.answer.Values))
 	for i, v := range f.answer.Values {
 		entries[i] = event.Entry{Key: f.plan.Features[i].Name, Value: v}
 	}
-	return event.MapValue(entries).MarshalJSON()
+	return event.MapValue(entries)
 }
 
 // FeatureType is a Go type in which a feature can be had. Any feature can be an [event.Value].

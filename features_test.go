@@ -130,3 +130,41 @@ func TestAFeatureAtItsLimitIsPartialAndSoIsWhatDerivesFromIt(t *testing.T) {
 	assert.Equal(t, []string{"cents_unique_count", "b", "c"}, c.get("c").Partial())
 	assert.Equal(t, "[100001,100000,100002,100001,100002]", valuesOf(c.get("c")))
 }
+
+func TestKeyTakesDefinedTypes(t *testing.T) {
+	type (
+		cardID  string
+		account int32
+		shard   uint32
+	)
+	assert.Equal(t, sawtile.Key("c42"), sawtile.Key(cardID("c42")))
+	assert.Equal(t, sawtile.Key(-7), sawtile.Key(account(-7)))
+	assert.Equal(t, sawtile.Key(7), sawtile.Key(shard(7)))
+}
+
+func TestFeaturesPrintWhenHeldByValue(t *testing.T) {
+	c := newSite(t).open("aggregations: [{op: count}]", sawtile.Options{})
+	var reply struct{ Features sawtile.Features }
+	require.NoError(t, c.engine.GetInto(t.Context(), sawtile.Query{Key: sawtile.Key("a")}, &reply.Features))
+	text, err := json.Marshal(reply)
+	require.NoError(t, err)
+	assert.JSONEq(t, `{"Features": {"count": 0}}`, string(text))
+	assert.Equal(t, `{"count":0}`, reply.Features.String())
+}
+
+func TestAFetcherSeesEveryChangeToALargeKey(t *testing.T) {
+	s := newSite(t)
+	c := s.open("aggregations: [{op: sum, input: cents, windows: [11d]}]", sawtile.Options{WriteThrough: true})
+	fetcher := s.fetcher(c.group)
+	for n := range int64(250) {
+		s.pass(time.Hour)
+		_, err := c.writer.Add(t.Context(), s.charge("a", 1))
+		require.NoError(t, err)
+		for range 2 {
+			require.Equal(t, n+1, s.fetchWith(fetcher, "a").Values()[0].Int())
+		}
+	}
+	require.Greater(t, len(s.cells("a")), 4, "the key has pages")
+	require.NoError(t, c.engine.Delete(t.Context(), sawtile.Key("a")))
+	assert.True(t, s.fetchWith(fetcher, "a").Values()[0].IsNull())
+}

@@ -11,13 +11,13 @@ import (
 // Group is a compiled feature group. It never changes and is safe for concurrent use.
 type Group plan.Handle
 
-// Compile compiles a definition, which may use the given operations beside the built-in ones.
+// CompileGroup compiles a definition, which may use the given operations beside the built-in ones.
 // If the definition is wrong, the error is a [*spec.Error] with all its faults.
-func Compile(definition spec.FeatureGroup, own ...aggregator.Op) (*Group, error) {
+func CompileGroup(definition spec.FeatureGroup, own ...aggregator.Op) (*Group, error) {
 	return wrap[Group](plan.Compile(&definition, own))
 }
 
-// ParseGroup is [Compile] for a definition in YAML, which may have other documents beside it, such
+// ParseGroup is [CompileGroup] for a definition in YAML, which may have other documents beside it, such
 // as the Source that it names. For several groups, a folder, or fields from a schema, see package
 // pipeline/manifest.
 func ParseGroup(yaml []byte, own ...aggregator.Op) (*Group, error) {
@@ -40,7 +40,13 @@ func wrap[T Group | Rollup](p *plan.Plan, err error) (*T, error) {
 	return new(T(*plan.NewHandle(p))), nil
 }
 
-func (g *Group) compiled() *plan.Plan { return (*plan.Handle)(g).Plan() }
+// compiled returns nil for anything but a compiled group.
+func (g *Group) compiled() *plan.Plan {
+	if p := (*plan.Handle)(g).Plan(); p != nil && p.Rollup == nil {
+		return p
+	}
+	return nil
+}
 
 // Name returns the group's name.
 func (g *Group) Name() string { return g.compiled().Name }

@@ -47,7 +47,7 @@ func eachTrial(t *testing.T, seeds uint64, run func(*trial)) {
 					t.Fatalf("seed %d: %+v", seed, r.Spec)
 				}
 			}()
-			group, err := sawtile.Compile(r.Spec)
+			group, err := sawtile.CompileGroup(r.Spec)
 			require.NoError(t, err)
 			for i, f := range group.Features() {
 				require.Equal(t, r.Oracle.Features[i].Name, f.Name)

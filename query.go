@@ -2,6 +2,7 @@ package sawtile
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -25,7 +26,7 @@ type Query struct {
 
 // KeyPart is a Go type that [Key] converts.
 type KeyPart interface {
-	string | int | int32 | int64 | uint32 | float64 | bool | []byte | time.Time | event.Value
+	~string | ~int | ~int32 | ~int64 | ~uint32 | float64 | bool | []byte | time.Time | event.Value
 }
 
 // Key returns the key with the given parts. For parts of several types, write the row out:
@@ -60,10 +61,24 @@ func appendParts[T KeyPart](key event.Row, parts []T) event.Row {
 			v = event.TimeValue(*part)
 		case *event.Value:
 			v = *part
+		default:
+			v = namedPart(parts[i])
 		}
 		key = append(key, v)
 	}
 	return key
+}
+
+// namedPart converts a type that is defined as a string or an integer.
+func namedPart[T KeyPart](part T) event.Value {
+	switch v := reflect.ValueOf(&part).Elem(); {
+	case v.CanInt():
+		return event.IntValue(v.Int())
+	case v.CanUint():
+		return event.IntValue(int64(v.Uint()))
+	default:
+		return event.StringValue(v.String())
+	}
 }
 
 // begin reports whether the query needs a key's state. If not, it has been answered.

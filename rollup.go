@@ -15,7 +15,7 @@ import (
 // Rollup is a compiled rollup. It never changes and is safe for concurrent use.
 type Rollup plan.Handle
 
-// CompileRollup is [Compile] for a rollup.
+// CompileRollup is [CompileGroup] for a rollup.
 func CompileRollup(definition spec.Rollup, own ...aggregator.Op) (*Rollup, error) {
 	return wrap[Rollup](plan.CompileRollup(&definition, own))
 }
@@ -57,7 +57,7 @@ type RollupEngine struct {
 // which must be a kvstore.Lister, each flush stores its rows and then delivers them.
 func OpenRollup(ctx context.Context, rollup *Rollup, sink RowSink, options Options) (*RollupEngine, error) {
 	switch {
-	case rollup.compiled() == nil:
+	case rollup.compiled() == nil || rollup.compiled().Rollup == nil:
 		return nil, errNoRollup
 	case sink == nil:
 		return nil, errors.New("the sink is missing")

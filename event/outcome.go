@@ -41,8 +41,8 @@ func (o Outcome) String() string {
 // MarshalText implements [encoding.TextMarshaler].
 func (o Outcome) MarshalText() ([]byte, error) { return []byte(o.String()), nil }
 
-// Counts holds a number of events for each outcome, which is the index.
-type Counts [Accepted + 1]int64
+// Counts holds a number of events for each outcome, which is the index. It has room to spare.
+type Counts [16]int64
 
 // Add adds other to c.
 func (c *Counts) Add(other Counts) {

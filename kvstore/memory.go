@@ -31,11 +31,11 @@ type memoryRow struct {
 
 const immortal = -1
 
-// NewMemory returns an empty store whose rows expire by the given clock,
-// usually time.Now. With a nil clock time stands still.
+// NewMemory returns an empty store whose rows expire by the given clock, or by the
+// system's if that is nil.
 func NewMemory(clock func() time.Time) *Memory {
 	if clock == nil {
-		clock = func() time.Time { return time.Time{} }
+		clock = time.Now
 	}
 	return &Memory{clock: clock, rows: map[string]*memoryRow{}}
 }

@@ -1,7 +1,7 @@
 // Package spec holds definitions as Go values, and the faults that one can have.
 //
 // Each field mirrors the YAML key of the same name, and durations and types are spelled as they
-// are there. Compile a [FeatureGroup] with sawtile.Compile. docs/definitions.md is the reference.
+// are there. Compile a [FeatureGroup] with sawtile.CompileGroup. docs/definitions.md is the reference.
 package spec
 
 // FeatureGroup defines features over sawtooth windows.

@@ -13,7 +13,7 @@ type Policy struct {
 	// DropLate refuses events behind the watermark instead of merging them.
 	DropLate bool
 	// MaxFuture is how far an event may be ahead of the wall clock. Zero means an hour, and a
-	// negative value means not at all.
+	// negative value allows no lead.
 	MaxFuture time.Duration
 }
 

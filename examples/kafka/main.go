@@ -68,7 +68,7 @@ func consume(ctx context.Context, config pipeline.Config, cluster *demo.Cluster)
 	if err != nil {
 		return err
 	}
-	defer p.Close(ctx) // Run has flushed what it could
+	defer p.Close(context.WithoutCancel(ctx)) // Run has flushed what it could
 	source, err := kafka.NewSource(ctx, kafka.Config{Group: cluster.Purchases, Topics: []string{cluster.Purchases}, Client: []kgo.Opt{cluster.Brokers}})
 	if err != nil {
 		return err

@@ -50,7 +50,7 @@ func run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer p.Close(ctx)
+	defer p.Close(context.WithoutCancel(ctx))
 	if err := consume(cluster.UntilCommitted(ctx), p, cluster.Brokers, cluster.Purchases); err != nil {
 		return err
 	}

@@ -69,7 +69,7 @@ func newFeatures(w *world) *features {
 		f.Spec.Watermark.Late, f.Spec.Watermark.MaxFuture = "", "3650d"
 	}
 	for spec := f.Spec; len(f.groups) == 0 || len(f.groups) == 1 && w.mayDeploy; spec.Aggregations = spec.Aggregations[1:] {
-		group, err := sawtile.Compile(spec)
+		group, err := sawtile.CompileGroup(spec)
 		require.NoError(w.t, err)
 		f.groups = append(f.groups, group)
 	}
