@@ -81,7 +81,11 @@ func fullRow(t testing.TB, input event.Type, s shape) *aggregator.Row {
 }
 
 func everyShape(t *testing.T, test func(t *testing.T, input event.Type, s shape)) {
-	for _, input := range scalarTypes {
+	everyShapeOf(t, scalarTypes, test)
+}
+
+func everyShapeOf(t *testing.T, inputs []event.Type, test func(t *testing.T, input event.Type, s shape)) {
+	for _, input := range inputs {
 		for _, s := range shapes {
 			t.Run(fmt.Sprint(input, "/", s), func(t *testing.T) {
 				t.Parallel()

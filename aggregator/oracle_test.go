@@ -3,6 +3,7 @@ package aggregator_test
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -15,10 +16,8 @@ import (
 
 func TestEveryOperationAgreesWithTheOracle(t *testing.T) {
 	const at = 10_000
-	everyShape(t, func(t *testing.T, input event.Type, s shape) {
-		if input == event.Bytes {
-			t.Skip("the oracle has no bytes")
-		}
+	inputs := slices.DeleteFunc(slices.Clone(scalarTypes), func(t event.Type) bool { return t == event.Bytes }) // the oracle has none
+	everyShapeOf(t, inputs, func(t *testing.T, input event.Type, s shape) {
 		schema, specs, random := schemaOf(input), builtinSpecs(input, s), rand.New(rand.NewPCG(9, uint64(input)))
 		row := newRow(t, schema, specs...)
 		for _, n := range []int{0, 1, 2, 3, 4, 7, 20, 80} {
