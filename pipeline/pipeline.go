@@ -90,6 +90,9 @@ func (p *Pipeline) Close(ctx context.Context) error {
 func (p *Pipeline) closeEngines(ctx context.Context) (err error) {
 	for _, t := range p.targets {
 		err = errors.Join(err, t.engine.Close(ctx))
+		if t.finisher != nil {
+			err = errors.Join(err, t.finisher.Close(ctx))
+		}
 	}
 	return err
 }

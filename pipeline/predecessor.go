@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/sawtile/sawtile"
 	"github.com/sawtile/sawtile/kvstore"
 )
 
@@ -35,19 +34,22 @@ func (p *Pipeline) succeed(ctx context.Context, t *target, part *partition) erro
 	if ended == nil {
 		return row.Err
 	}
-	// Finish is for all of an engine's lanes, so these get an engine to themselves.
-	engine, err := t.openEngine(ctx)
-	if err != nil {
-		return err
-	}
-	for i := 0; i < len(ended) && err == nil; i++ {
-		_, err = engine.OpenLane(ctx, ended[i])
-	}
-	if err == nil {
-		err = engine.(*sawtile.RollupEngine).Finish(ctx)
-	}
-	if err = cmp.Or(err, engine.Close(ctx)); err != nil {
+	if err := t.finishLanes(ctx, ended); err != nil {
 		return err
 	}
 	return store.Apply(ctx, []kvstore.Mutation{{Key: listing.Key, Deletes: ended}})[0]
+}
+
+func (t *target) finishLanes(ctx context.Context, names []string) error {
+	for _, name := range names {
+		l, err := t.finisher.OpenLane(ctx, name)
+		if err != nil {
+			return err
+		}
+		err = t.finisher.Finish(ctx)
+		if _, closing := l.Close(ctx); err != nil || closing != nil {
+			return cmp.Or(err, closing)
+		}
+	}
+	return nil
 }

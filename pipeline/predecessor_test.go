@@ -1,11 +1,13 @@
 package pipeline_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/sawtile/sawtile"
 	"github.com/sawtile/sawtile/pipeline"
 )
 
@@ -38,6 +40,17 @@ func TestWindowsThatAreFlushedAfterTheSuccessorCameAreEmittedToo(t *testing.T) {
 	addAndFlush(t, w.open(), batchOf("new", 1))
 	addAndFlush(t, slow, batchOf("new", 0))
 	assert.Equal(t, []string{"a 1"}, *rows)
+}
+
+func TestEndingADeletedTopicStoresNoDefinition(t *testing.T) {
+	w := newWorld(t)
+	w.addRollup()
+	older := w.open()
+	addAndFlush(t, older, batchOf("old", 0, purchase("a", 0)))
+	w.config.Topics[0].Rollups[0].Rollup = must(sawtile.ParseRollup([]byte(strings.Replace(hourlyYAML, "{op: count}", "{op: count}, {op: max, input: ts}", 1))))
+	w.open()
+	addAndFlush(t, older, batchOf("new", 0))
+	assert.Len(t, w.Read(t.Context(), []string{"sawtile/hourly/definitions"})[0].Cells, 2)
 }
 
 func TestTwoTopicsCannotShareAnID(t *testing.T) {

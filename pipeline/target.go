@@ -18,8 +18,9 @@ type target struct {
 	plan   *plan.Plan
 	engine sawtile.Target
 	writer *sawtile.Writer[event.Row]
-	// openEngine opens one more like it.
-	openEngine func(context.Context) (sawtile.Target, error)
+	// finisher is a rollup's second engine, which ends the lanes of deleted topics and no others. It
+	// is opened with the first: later, that could store a superseded definition as the newest.
+	finisher *sawtile.RollupEngine
 	// counts and latest belong to the pipeline's meter.
 	counts event.Counts
 	latest event.Value
@@ -42,11 +43,8 @@ func (t *target) rowKey(name string) string {
 	return strings.TrimSuffix(codec.Key(t.plan.Name), "key/") + name
 }
 
-// opener opens the engine of one definition.
-type opener func(context.Context, sawtile.Options) (sawtile.Target, error)
-
 // targetFor returns the target of a definition, and opens it if it is the first of its name.
-func (p *Pipeline) targetFor(ctx context.Context, definition *plan.Handle, open opener) (_ *target, err error) {
+func (p *Pipeline) targetFor(definition *plan.Handle, open func(sawtile.Options) (sawtile.Target, error)) (_ *target, err error) {
 	t := &target{plan: definition.Plan()}
 	if t.plan == nil {
 		return nil, errors.New("a group or rollup is missing")
@@ -58,14 +56,19 @@ func (p *Pipeline) targetFor(ctx context.Context, definition *plan.Handle, open 
 		return p.targets[i], nil
 	}
 	t.event = t.plan.NewEvent()
-	t.openEngine = func(ctx context.Context) (sawtile.Target, error) {
-		return open(ctx, sawtile.Options{Store: p.outbox.guard(p.config.Store), FlushInterval: -1,
-			MaxKeys: p.config.MaxKeys, Clock: p.config.Clock, OnReject: t.noteReason})
-	}
-	if t.engine, err = t.openEngine(ctx); err != nil {
+	options := sawtile.Options{Store: p.outbox.guard(p.config.Store), FlushInterval: -1,
+		MaxKeys: p.config.MaxKeys, Clock: p.config.Clock, OnReject: t.noteReason}
+	if t.engine, err = open(options); err != nil {
 		return nil, err
 	}
 	p.targets = append(p.targets, t)
+	if t.plan.Rollup != nil {
+		second, err := open(options)
+		if err != nil {
+			return nil, err
+		}
+		t.finisher = second.(*sawtile.RollupEngine)
+	}
 	t.writer, err = sawtile.Bind[event.Row](t.engine)
 	return t, err
 }

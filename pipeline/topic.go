@@ -14,7 +14,7 @@ import (
 
 // topic decodes messages into rows that have the fields of all its targets, side by side.
 type topic struct {
-	// id is that of the last batch.
+	// id is that of the partition taken last.
 	id      string
 	decoder *message.Decoder
 	feeds   []feed
@@ -39,8 +39,8 @@ func (p *Pipeline) addTopic(ctx context.Context, config Topic) (err error) {
 	}
 	t := new(topic)
 	var schema event.Schema
-	include := func(definition *plan.Handle, open opener) error {
-		target, err := p.targetFor(ctx, definition, open)
+	include := func(definition *plan.Handle, open func(sawtile.Options) (sawtile.Target, error)) error {
+		target, err := p.targetFor(definition, open)
 		if err != nil {
 			return err
 		}
@@ -52,15 +52,12 @@ func (p *Pipeline) addTopic(ctx context.Context, config Topic) (err error) {
 		return nil
 	}
 	for _, g := range config.Groups {
-		open := func(ctx context.Context, o sawtile.Options) (sawtile.Target, error) { return sawtile.Open(ctx, g, o) }
-		if err := include((*plan.Handle)(g), open); err != nil {
+		if err := include((*plan.Handle)(g), func(o sawtile.Options) (sawtile.Target, error) { return sawtile.Open(ctx, g, o) }); err != nil {
 			return err
 		}
 	}
 	for _, r := range config.Rollups {
-		open := func(ctx context.Context, o sawtile.Options) (sawtile.Target, error) {
-			return sawtile.OpenRollup(ctx, r.Rollup, r.Sink, o)
-		}
+		open := func(o sawtile.Options) (sawtile.Target, error) { return sawtile.OpenRollup(ctx, r.Rollup, r.Sink, o) }
 		if err := include((*plan.Handle)(r.Rollup), open); err != nil {
 			return err
 		}
