@@ -117,7 +117,8 @@ func (d *csvDecoder) cutQuoted(text []byte) (cell []byte, length int, err error)
 }
 
 func (d *csvDecoder) parse(field *event.Field, cell []byte) (event.Value, error) {
-	if field.Type != event.String {
+	// A cell that starts and ends with a digit needs no trimming, and is no word for null.
+	if n := len(cell); field.Type != event.String && (n == 0 || cell[0]-'0' > 9 || cell[n-1]-'0' > 9) {
 		switch cell = bytes.TrimSpace(cell); string(cell) {
 		case "NA", "N/A", "null", "NULL", `\N`:
 			return event.Value{}, nil

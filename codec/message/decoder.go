@@ -171,15 +171,21 @@ func (d *Decoder) decodePart(ctx context.Context, p *part, decode DecodeFunc, pa
 	if len(payload) > MaxBytes {
 		return decoding.ErrTooLong
 	}
-	clear(p.row)
+	into, whole := row, len(p.row) == len(row)
+	if !whole {
+		into = p.row
+		clear(into)
+	}
 	var own []error
-	if err := decode(ctx, payload, p.row); err != nil {
-		if own = faultsOf(err); len(own) != len(p.row) || own == nil || isTransient(err) {
+	if err := decode(ctx, payload, into); err != nil {
+		if own = faultsOf(err); len(own) != len(into) || own == nil || isTransient(err) {
 			return hideFaults(err)
 		}
 	}
 	for i, place := range p.places {
-		row[place] = p.row[i]
+		if !whole {
+			row[place] = into[i]
+		}
 		if own != nil && own[i] != nil {
 			faults.Set(d.schema, row, place, causeOf(own[i]))
 		} else if t := p.schema[i].Type; t != row[place].Kind() || t == event.Timestamp {
