@@ -10,6 +10,8 @@ import (
 	"github.com/sawtile/sawtile/event"
 )
 
+var errArray = errors.New("got an array, want a JSON object; JSON Lines has one object a line")
+
 // jsonFile reads JSON Lines: one object a line.
 type jsonFile struct {
 	*text
@@ -70,6 +72,8 @@ func (f *jsonFile) read(values event.Row) (err error) {
 	}
 	if !utf8.Valid(f.message) {
 		err = errNotUTF8
+	} else if f.message[0] == '[' {
+		err = errArray // one that goes on over several lines would pass for broken JSON
 	}
 	return &RowError{Err: err}
 }

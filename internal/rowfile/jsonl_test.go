@@ -17,11 +17,12 @@ func TestJSONLines(t *testing.T) {
 		"own name":   {`{"k":"a"}`, []string{`["a",null]`}},
 		"other case": {`{"K":"a","Amount":2}`, []string{`["a",2.0]`}},
 		"bad lines": {`[1]` + "\n" + `{"user":{"id":true}}` + "\n" + `{"user":{"id":"Zo` + "\xeb\"}}\n" + `{"user":{"id":"a"}}`, []string{
-			"bad line 1: got an array, want a JSON object", `bad line 2, column "user.id": got true, want string`, "bad line 3…not UTF-8", `["a",null]`,
+			"bad line 1: got an array, want a JSON object…", `bad line 2, column "user.id": got true, want string`, "bad line 3…not UTF-8", `["a",null]`,
 		}},
-		"missing":      {`{"card":"a","amount":1}`, []string{`stop no column "user.id" (or "k"); found "card", "amount"…`}},
-		"one document": {"[\n{\"amount\":1}\n]", []string{"stop line 1…one object a line"}},
-		"long line":    {strings.Repeat("x", 2*maxRowBytes), []string{"stop line 1…limit"}},
+		"missing":           {`{"card":"a","amount":1}`, []string{`stop no column "user.id" (or "k"); found "card", "amount"…`}},
+		"one document":      {"[\n{\"amount\":1}\n]", []string{"stop line 1…one object a line"}},
+		"an array of lines": {"[\n{\"k\":\"a\"}", []string{"bad line 1: got an array…one object a line", `["a",null]`}},
+		"long line":         {strings.Repeat("x", 2*maxRowBytes), []string{"stop line 1…limit"}},
 	} {
 		t.Run(name, func(t *testing.T) { requireRows(t, c.want, readAll(t, "f.jsonl", c.content, columns)) })
 	}
