@@ -22,7 +22,8 @@ const (
 type Partition struct {
 	Topic string
 	// TopicID must be the same in every instance, differ from every other topic's, and change when
-	// the topic is deleted and created again, since its offsets then start over. Kafka's topic id does.
+	// the topic is deleted and created again, since its offsets then start over. Kafka's topic id does. It names the
+	// lanes, so keep one spelling for good: package kafka's is base64url without padding.
 	TopicID string
 	Number  int32
 }
