@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"cmp"
 	"net/http"
 
 	"github.com/sawtile/sawtile"
@@ -19,7 +20,9 @@ type read struct {
 
 func failed(status int, err error) read { return read{err: err, status: status} }
 
-func (r *read) answer() event.Value {
+func (r read) send(w http.ResponseWriter) { respond(w, cmp.Or(r.status, http.StatusOK), r.answer()) }
+
+func (r read) answer() event.Value {
 	if r.err != nil {
 		return event.MapValue([]event.Entry{{Key: "error", Value: event.StringValue(r.err.Error())}, {Key: "status", Value: event.IntValue(int64(r.status))}})
 	}

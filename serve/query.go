@@ -46,9 +46,14 @@ func fill[T any](r read, key, request map[string]T, at *T, parse func(*event.Fie
 	r.query.Request, requestErr = rowOf(r.plan.RequestColumns, request, parse)
 	if at != nil {
 		var row event.Row
-		if row, atErr = rowOf(event.Schema{atField}, map[string]T{"at": *at}, parse); atErr == nil && !row[0].IsNull() {
+		if row, atErr = rowOf(event.Schema{atField}, map[string]T{"at": *at}, parse); atErr != nil {
+			atErr = errors.New("at: want a time in RFC 3339, such as 2026-03-01T12:00:00Z; in a URL, write + as %2B")
+		} else if !row[0].IsNull() {
 			r.query.At = row[0].Time()
 		}
+	}
+	if keyErr == nil { // the reader would refuse it too, but not as the caller's fault
+		_, _, keyErr = r.plan.AppendKey(nil, r.query.Key)
 	}
 	if err := cmp.Or(keyErr, requestErr, atErr); err != nil {
 		return failed(http.StatusBadRequest, err)

@@ -16,6 +16,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"time"
 
 	"github.com/sawtile/sawtile"
@@ -70,7 +71,19 @@ func NewHandler(reader Reader, groups []*sawtile.Group, options Options) (http.H
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /v1/features/{group}", h.one)
 	mux.HandleFunc("POST /v1/features", h.batch)
+	mux.HandleFunc("/v1/features/{group}", allowOnly("GET, HEAD"))
+	mux.HandleFunc("/v1/features", allowOnly("POST"))
+	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { failed(http.StatusNotFound, errRoute).send(w) })
 	return bearer.Require(options.Token, mux), nil
+}
+
+var errRoute = errors.New("want GET /v1/features/GROUP for one key, or POST /v1/features for a batch")
+
+func allowOnly(methods string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Allow", methods)
+		failed(http.StatusMethodNotAllowed, errRoute).send(w)
+	}
 }
 
 func (h *handler) one(w http.ResponseWriter, r *http.Request) {
@@ -78,7 +91,7 @@ func (h *handler) one(w http.ResponseWriter, r *http.Request) {
 	defer cancel()
 	reads := []read{h.fromURL(r.PathValue("group"), r.URL.RawQuery)}
 	h.fetch(ctx, reads)
-	respond(w, cmp.Or(reads[0].status, http.StatusOK), reads[0].answer())
+	reads[0].send(w)
 }
 
 func (h *handler) batch(w http.ResponseWriter, r *http.Request) {
@@ -86,7 +99,7 @@ func (h *handler) batch(w http.ResponseWriter, r *http.Request) {
 	defer cancel()
 	reads, refusal := h.receive(ctx, w, r)
 	if refusal.err != nil {
-		respond(w, refusal.status, refusal.answer())
+		refusal.send(w)
 		return
 	}
 	h.fetch(ctx, reads)
@@ -104,8 +117,10 @@ func (h *handler) receive(ctx context.Context, w http.ResponseWriter, r *http.Re
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, h.MaxBodyBytes))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return nil, failed(http.StatusRequestEntityTooLarge, fmt.Errorf("the body is larger than the limit of %d bytes", h.MaxBodyBytes))
-	} else if err != nil {
+	} else if errors.Is(err, os.ErrDeadlineExceeded) {
 		return nil, failed(http.StatusRequestTimeout, fmt.Errorf("the whole body did not come within %s", h.Timeout))
+	} else if err != nil {
+		return nil, failed(http.StatusBadRequest, fmt.Errorf("reading the body: %w", err))
 	}
 	_ = connection.SetReadDeadline(time.Time{})
 	queries, err := splitBatch(body)

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/iotest"
 	"testing/synctest"
 	"time"
 
@@ -111,7 +112,8 @@ func TestBadRequestsAreRefused(t *testing.T) {
 		"/a%2Fb?user=1&shop=%FF":      `^400 .*shop: `,
 		"/a%2Fb?user=1&user=2&shop=y": `^400 .*given twice`,
 		"/all?when=now":               `^400 .*unknown parameter`,
-		"/all?at=yesterday":           `^400 .*at: `,
+		"/all?at=yesterday":           `^400 .*at: want a time in RFC 3339`,
+		"/a/b":                        `^404 \{"error":"want GET`,
 		"":                            `^400 .*not valid JSON`,
 		`{"queries": []} x`:           `^400 .*not valid JSON`,
 		`{"queries": {}}`:             `^400 .*an array`,
@@ -122,6 +124,16 @@ func TestBadRequestsAreRefused(t *testing.T) {
 		strings.Repeat(" ", 101):      `^413 .*limit of 100 bytes`,
 	} {
 		assert.Regexp(t, want, ask(h, text), text)
+	}
+	assert.Regexp(t, `^400 .*limit of 8192 bytes`, ask(h, "/a%2Fb?user=1&shop="+strings.Repeat("x", 9000)))
+	for want, request := range map[string]*http.Request{
+		`^405 POST \{"error"`:      httptest.NewRequest(http.MethodGet, "/v1/features", nil),
+		`^405 GET, HEAD \{"error"`: httptest.NewRequest(http.MethodPost, "/v1/features/all", nil),
+		`^400 .*unexpected EOF`:    httptest.NewRequest(http.MethodPost, "/v1/features", iotest.ErrReader(io.ErrUnexpectedEOF)),
+	} {
+		response := httptest.NewRecorder()
+		h.ServeHTTP(response, request)
+		assert.Regexp(t, want, fmt.Sprintf("%d %s %s", response.Code, response.Header().Get("Allow"), response.Body))
 	}
 }
 
