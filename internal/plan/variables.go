@@ -25,14 +25,17 @@ func (w *walker) variable(into *Setting) reader {
 	}
 }
 
-var reference = regexp.MustCompile(`\$\$\{|\$\{(?:([A-Za-z_]\w*)\})?`)
+var (
+	reference = regexp.MustCompile(`\$\$\{|\$\{(?:([A-Za-z_]\w*)\})?`)
+	userinfo  = regexp.MustCompile(`://[^/?]*@`)
+)
 
 // Expand returns a setting's value, or "" after a fault. A variable's content is taken as it is, and
 // is percent-encoded if it stands between a URL's :// and @.
 func (d *Document) Expand(s Setting, lookup func(name string) (string, bool)) string {
 	var value strings.Builder
 	end, sound := 0, true
-	scheme, host := strings.Index(s.Text, "://"), strings.LastIndex(s.Text, "@")
+	credentials := userinfo.FindStringIndex(s.Text)
 	for _, at := range reference.FindAllStringSubmatchIndex(s.Text, -1) {
 		value.WriteString(s.Text[end:at[0]])
 		if end = at[1]; s.Text[at[0]:end] == "$${" {
@@ -50,7 +53,7 @@ func (d *Document) Expand(s Setting, lookup func(name string) (string, bool)) st
 			d.Fault(s.Path, "the variable %s is not set, or is empty", name)
 			sound = false
 		}
-		if 0 <= scheme && scheme < at[0] && end <= host {
+		if credentials != nil && credentials[0] < at[0] && end < credentials[1] {
 			content = url.User(content).String()
 		}
 		value.WriteString(content)

@@ -62,6 +62,19 @@ func OpenCatalog(ctx context.Context, store kvstore.Store, p *plan.Plan) (*Catal
 	return c, c.Reload(ctx)
 }
 
+// GroupPrefix starts the name of each of a group's rows, and of no other's.
+func GroupPrefix(group string) string { return strings.TrimSuffix(codec.Key(group), "key/") }
+
+// DefinitionsRow names the row of a group's generations.
+func DefinitionsRow(group string) string { return GroupPrefix(group) + "definitions" }
+
+// FirstGeneration returns the bytes of a group's first definition, which never change and hold the
+// time at which it was stored, or nil if the store does not have the group.
+func FirstGeneration(ctx context.Context, store kvstore.Store, group string) ([]byte, error) {
+	row := store.Read(ctx, []string{DefinitionsRow(group)})[0]
+	return Find(Split(row.Cells), "1").value(definitionPart), row.Err
+}
+
 // rowName names one of the group's rows that is not a key's.
 func (c *Catalog) rowName(name string) string { return strings.TrimSuffix(c.KeyPrefix, "key/") + name }
 
@@ -91,7 +104,7 @@ func (c *Catalog) Refresh(ctx context.Context, now int64) {
 func (c *Catalog) Reload(ctx context.Context) error {
 	c.reloading.Lock()
 	defer c.reloading.Unlock()
-	rows := c.store.Read(ctx, []string{c.rowName("definitions"), c.HistoryRow()})
+	rows := c.store.Read(ctx, []string{DefinitionsRow(c.plan.Name), c.HistoryRow()})
 	err := errors.Join(rows[0].Err, rows[1].Err)
 	var known *generations
 	if err == nil {
@@ -150,7 +163,7 @@ func (c *Catalog) Register(ctx context.Context, cutover, now int64) error {
 			c.generation = int64(c.Generations())
 			return nil
 		}
-		m := kvstore.Mutation{Key: c.rowName("definitions"), TTL: kvstore.Forever}
+		m := kvstore.Mutation{Key: DefinitionsRow(c.plan.Name), TTL: kvstore.Forever}
 		next := change{&m, strconv.Itoa(c.Generations() + 1)}
 		m.Guards = []kvstore.Cell{{Name: next.name(definitionPart)}}
 		next.put(definitionPart, c.own.encode(now, stored))

@@ -20,7 +20,10 @@ import (
 	"github.com/sawtile/sawtile"
 	"github.com/sawtile/sawtile/codec/message"
 	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/internal/stored"
 	"github.com/sawtile/sawtile/internal/storeurl"
+	"github.com/sawtile/sawtile/internal/testserver"
+	"github.com/sawtile/sawtile/kvstore"
 )
 
 func TestWhatWasThereBeforeOrIsCreatedAgainIsLeft(t *testing.T) {
@@ -43,6 +46,54 @@ func TestWhatWasThereBeforeOrIsCreatedAgainIsLeft(t *testing.T) {
 		actions(w.load("").Delete(ctx)))
 	assert.Equal(t, []string{"payments.dead_letters", "purchases"}, w.topics())
 	assert.Equal(t, before, w.content())
+}
+
+func TestATopicThatAPipelineOnAnotherStoreReadsIsLeft(t *testing.T) {
+	t.Parallel()
+	w, ctx := newWorld(t, purchases, spend, payments, strings.NewReplacer("payments", "copy", "STORE", "OTHER").Replace(payments)).withBrokers(), t.Context()
+	w.env["OTHER"] = "pebble:" + t.TempDir() + "/other"
+	must(w.load("").Apply(ctx))
+	other := w.run("copy")
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		assert.Equal(c, "it is also used by consumer group sawtile.copy", reasonFor("purchases", must(w.load("payments").PlanDelete(ctx))))
+	}, patience, tick, "it has joined, and committed nothing")
+	w.produce([]byte(`{"card": "c42", "ts": 0, "cents": 5}`))
+	other.await("/v1/features/spend?card=c42&at=1970-01-01T01:00:00Z", `"cents_sum_1d":5`)
+	other.stop()
+	must(w.load("payments").Delete(ctx))
+	assert.Equal(t, []string{"copy.dead_letters", "purchases"}, w.topics(), "it has stopped, and has offsets")
+}
+
+func TestDeleteTakesOnlyTheRowsOfItsOwnDefinitions(t *testing.T) {
+	t.Parallel()
+	w, ctx := newWorld(t, purchases, strings.Replace(spend, "spend", "'s*'", 1), strings.Replace(spend, "spend", "s", 1),
+		strings.Replace(payments, "[spend]", "[s, 's*']", 1)).withBrokers(), t.Context()
+	w.env["STORE"] = testserver.Redis(t)
+	store, closer, err := storeurl.Open(ctx, w.env["STORE"], false)
+	require.NoError(t, err)
+	defer closer.Close()
+	put := func(groups ...string) {
+		for _, group := range groups {
+			for _, row := range []string{"key/k", "letter/id/0/7"} {
+				m := kvstore.Mutation{Key: stored.GroupPrefix(group) + row, Puts: []kvstore.Cell{{Name: "c", Value: []byte("v")}}, TTL: kvstore.Forever}
+				require.NoError(t, store.Apply(ctx, []kvstore.Mutation{m})[0])
+			}
+		}
+	}
+	put("spend", "s/key", "s%2A", "s*x")
+	before := w.content()
+	must(w.load("").Apply(ctx))
+	put("s", "s*")
+	must(w.load("").Delete(ctx))
+	assert.Equal(t, before, w.content())
+}
+
+func TestPlanSaysThatALaterGroupMissesWhatWasRead(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, purchases, spend, strings.Replace(spend, "spend", "later", 1), payments).withBrokers()
+	assert.NotContains(t, reasonFor("spend", must(w.load("").Apply(t.Context()))), "offsets")
+	w.edit("all.yaml", "[spend]", "[spend, later]")
+	assert.Contains(t, reasonFor("later", must(w.load("").Plan(t.Context()))), "starts at the pipeline's offsets")
 }
 
 func TestAChangeToASourceShowsInEachDefinitionThatUsesIt(t *testing.T) {
@@ -95,6 +146,7 @@ func TestAnEncodingOfOnesOwnFeedsFilesAndTopics(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, purchases+"encoding: Spaced\n", hourly, strings.Replace(hourly, "hourly", "copy", 1), strings.Replace(payments, "groups: [spend]",
 		"rollups: [{name: hourly, file: rows.csv}, {name: copy, topic: rows}]\ndead_letters: {file: letters.jsonl}\nlisten: 127.0.0.1:0", 1)).withBrokers()
+	w.env["STORE"] = testserver.Redis(t) // which a second instance can open
 	options := w.options()
 	options.Encodings = map[string]message.Encoding{"spaced": func(schema event.Schema) (message.DecodeFunc, error) {
 		return must(message.CSV(' ', []string{"card", "ts", "cents"})(schema)), nil
@@ -112,6 +164,7 @@ func TestAnEncodingOfOnesOwnFeedsFilesAndTopics(t *testing.T) {
 	assert.Eventually(t, func() bool {
 		return strings.Contains(read("rows.csv"), "c42,1h,1970-01-01T00:00:00Z,1970-01-01T01:00:00Z,0,5")
 	}, patience, tick)
+	assert.ErrorContains(t, m.Run(ctx), "another instance writes to")
 	stop()
 	require.NoError(t, <-stopped)
 	assert.Contains(t, read("letters.jsonl"), "five")

@@ -47,6 +47,7 @@ func (g *consumerGroup) assess(_ context.Context, seen sighting, record *ownersh
 func (g *consumerGroup) intend(context.Context, string) (string, error) { return g.name, nil }
 func (g *consumerGroup) create(context.Context, string) (string, error) { return g.name, nil }
 func (g *consumerGroup) update(context.Context, *ownership) error       { return nil }
+func (g *consumerGroup) users(context.Context) ([]string, error)        { return nil, nil }
 
 func (g *consumerGroup) remove(ctx context.Context, _ string) error {
 	response, err := kadm.NewClient(g.client).DeleteGroup(ctx, g.name)

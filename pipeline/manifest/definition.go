@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sawtile/sawtile/codec"
 	"github.com/sawtile/sawtile/internal/stored"
 	"github.com/sawtile/sawtile/kvstore"
 )
@@ -26,13 +25,6 @@ type definition struct {
 	now int64
 }
 
-const (
-	generationsRow  = "definitions"
-	firstGeneration = "d/1"
-)
-
-func (d *definition) prefix() string { return strings.TrimSuffix(codec.Key(d.name), "key/") }
-
 func digest(content []byte) string {
 	sum := sha256.Sum256(content)
 	return fmt.Sprintf("%x", sum[:8])
@@ -43,13 +35,11 @@ func (d *definition) look(ctx context.Context, _ *ownership) (sighting, error) {
 }
 
 func (d *definition) lookIn(ctx context.Context, store kvstore.Store) (sighting, error) {
-	row := store.Read(ctx, []string{d.prefix() + generationsRow})[0]
-	for _, cell := range row.Cells {
-		if cell.Name == firstGeneration {
-			return sighting{true, digest(cell.Value), digest(cell.Value)}, nil
-		}
+	first, err := stored.FirstGeneration(ctx, store, d.name)
+	if len(first) == 0 {
+		return sighting{}, err
 	}
-	return sighting{}, row.Err
+	return sighting{true, digest(first), digest(first)}, err
 }
 
 func (d *definition) assess(ctx context.Context, seen sighting, record *ownership) (Action, string, error) {
@@ -111,11 +101,13 @@ func (d *definition) update(ctx context.Context, record *ownership) error {
 	return d.register(ctx, d.store, time.Now().UnixMilli())
 }
 
+func (d *definition) users(context.Context) ([]string, error) { return nil, nil }
+
 // remove deletes the generations last, since they are what an interrupted Delete knows the rest by.
 func (d *definition) remove(ctx context.Context, _ string) error {
 	const batch = 256
-	last, keys := d.prefix()+generationsRow, []string{}
-	err := d.store.(kvstore.Lister).List(ctx, d.prefix(), func(key string) (err error) {
+	last, keys := stored.DefinitionsRow(d.name), []string{}
+	err := d.store.(kvstore.Lister).List(ctx, stored.GroupPrefix(d.name), func(key string) (err error) {
 		if key != last && !slices.Contains(keys, key) {
 			keys = append(keys, key)
 		}

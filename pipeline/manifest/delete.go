@@ -24,7 +24,8 @@ func (m *Manifest) PlanDelete(ctx context.Context) (changes []Change, _ error) {
 }
 
 // Delete removes, with their data, the resources that an Apply created and that no other pipeline
-// owns, and releases the rest. The manifest must have one pipeline, and that must not be running.
+// owns, and releases the rest. It also leaves a topic that another consumer group reads, and a table
+// that a view or foreign key needs. The manifest must have one pipeline, and that must not be running.
 // It returns what it has done. After a failure or a crash, call it again.
 func (m *Manifest) Delete(ctx context.Context) (done []Change, _ error) {
 	if changes, err := m.PlanDelete(ctx); err != nil || changes == nil {
@@ -76,7 +77,12 @@ func (s *site) fate(ctx context.Context, i identity, record *ownership) (c Chang
 	case seen.id == "":
 		c.Reason = "these brokers have no topic ids to know it by"
 	case c.Created:
-		c.Action, c.Reason = Remove, "apply created it, and no other pipeline owns it"
+		var users []string
+		if users, err = r.users(ctx); len(users) > 0 {
+			c.Reason = "it is also used by " + listSome(users)
+		} else {
+			c.Action, c.Reason = Remove, "apply created it, and no other pipeline owns it"
+		}
 	case record.state == found || record.state == creating:
 		c.Reason = "apply did not create it"
 	default:

@@ -89,6 +89,7 @@ func resolve(ctx context.Context, l *declared.Loader, d *plan.Document, options 
 	}
 	for i, written := range p.Rollups {
 		rollups[i].sink = r.sink(written)
+		r.checkSink(written, rollups[i])
 	}
 	letters := p.DeadLetters
 	if letters.Topic.Text == "" && letters.File.Text == "" && pipelineName.MatchString(d.Name) {
@@ -115,21 +116,6 @@ func (r *resolver) member(ctx context.Context, written plan.Member, kind string)
 	}
 	r.members = append(r.members, m)
 	return m
-}
-
-// checkOneWriter refuses a definition that is listed twice for one store, since the two would
-// contend for its lanes, and each sink would get only some of a rollup's rows.
-func (r *resolver) checkOneWriter(written plan.Member) {
-	for _, other := range r.loader.OfKind(plan.KindPipeline) {
-		for _, m := range slices.Concat(other.Pipeline.Groups, other.Pipeline.Rollups) {
-			switch {
-			case other == r.document && m.Path == written.Path:
-				return
-			case m.Name == written.Name && other.Pipeline.Store.Text == r.document.Pipeline.Store.Text:
-				r.document.Fault(written.Path, "%q is already run on this store, by the Pipeline at %s", m.Name, other.Place())
-			}
-		}
-	}
 }
 
 func (r *resolver) source(ctx context.Context, d *plan.Document) *source {
@@ -172,9 +158,6 @@ func (r *resolver) cutover(written plan.Setting) int64 {
 	return at.Millis()
 }
 
-// maxTableBytes is where PostgreSQL would silently cut a name short.
-const maxTableBytes = 63
-
 func (r *resolver) sink(written plan.Member) destination {
 	to := r.destination(written.Path, written.Destination)
 	switch {
@@ -182,8 +165,6 @@ func (r *resolver) sink(written plan.Member) destination {
 		r.document.Fault(written.Path, "the rollup's rows go nowhere; want a table, topic or file, as in {name: %s, table: %[1]s}", written.Name)
 	case to.table != "" && r.document.Pipeline.Database.Text == "":
 		r.document.Fault(written.Table.Path, "a table needs the pipeline's database, a postgres:// URL")
-	case len(to.table) > maxTableBytes || strings.Contains(to.table, "\x00"):
-		r.document.Fault(written.Table.Path, "a table's name has at most %d bytes, and no NUL", maxTableBytes)
 	case to.file != "" && !slices.Contains([]string{".jsonl", ".ndjson", ".csv", ".tsv"}, strings.ToLower(filepath.Ext(to.file))):
 		r.document.Fault(written.File.Path, "got %.80q, want a name that ends in .jsonl, .ndjson, .csv or .tsv", written.File.Text)
 	}

@@ -62,13 +62,15 @@ func TestWithADatabase(t *testing.T) {
 		{"an interrupted apply adopts nothing", adoptsNothing},
 		{"applies may run at once", appliesAtOnce},
 		{"a table that exists is checked, and never dropped", existingTable},
+		{"a table that a view or a foreign key needs is left", neededTable},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			t.Parallel()
 			w := newWorld(t, purchases, hourly, strings.Replace(payments, "groups: [spend]\n", toTable+"dead_letters: {file: letters}\n", 1)).withBrokers()
 			// Each has an ordinary role, with a schema of its own.
 			must(superuser.Exec(t.Context(), fmt.Sprintf("CREATE USER u%d PASSWORD 'plain'; CREATE SCHEMA AUTHORIZATION u%[1]d", i)))
-			pool := w.withDatabase(fmt.Sprintf("postgres://u%d:plain%s", i, url[strings.Index(url, "@"):]))
+			_, server, _ := strings.Cut(url, "@")
+			pool := w.withDatabase(fmt.Sprintf("postgres://u%d:plain@%s", i, server))
 			w.env["STORE"] = w.env["DATABASE"]
 			must(w.load("").Plan(t.Context()))
 			require.Empty(t, tables(t, pool), "not even the store's")
@@ -148,8 +150,8 @@ func existingTable(w *world, pool *pgxpool.Pool) {
 	must(pool.Exec(ctx, `CREATE TABLE hourly (card text, "window" text, start timestamptz, revision bigint, cents_sum text, note text NOT NULL)`))
 	changes, err := w.load("").Apply(ctx)
 	require.ErrorIs(w.t, err, ErrRefused)
-	assert.Equal(w.t, `it does not fit the rollup: its column "cents_sum" is text, not bigint; its column "note" needs a value; `+
-		`it has no column "end"; it has no unique key on card, window, start`, reasonFor("hourly", changes))
+	assert.Equal(w.t, `it does not fit the rollup: the column "cents_sum" is text, and the rollup's is bigint; `+
+		`the column "note" needs a value, and the rollup has none for it; it has no column "end"; it has no unique key on card, window, start`, reasonFor("hourly", changes))
 	assert.Empty(w.t, w.topics())
 
 	const odd = `a"; DROP TABLE hourly; --%s'`
@@ -160,4 +162,16 @@ func existingTable(w *world, pool *pgxpool.Pool) {
 	assert.Empty(w.t, actions(w.load("").Plan(ctx)))
 	must(w.load("").Delete(ctx))
 	assert.Equal(w.t, []string{"hourly"}, tables(w.t, pool))
+}
+
+func neededTable(w *world, pool *pgxpool.Pool) {
+	ctx := w.t.Context()
+	must(w.load("").Apply(ctx))
+	must(pool.Exec(ctx, `ALTER TABLE hourly ADD CHECK (revision >= 0), ADD id serial UNIQUE, ADD parent int REFERENCES hourly (id); CREATE INDEX ON hourly (start)`))
+	assert.Contains(w.t, actions(w.load("").PlanDelete(ctx)), "remove table hourly", "its own parts go with it")
+	must(pool.Exec(ctx, `CREATE VIEW report AS SELECT card, start FROM hourly; CREATE TABLE notes (id int CONSTRAINT noted REFERENCES hourly (id))`))
+	changes := slices.DeleteFunc(must(w.load("").Delete(ctx)), func(c Change) bool { return c.Kind != kindTable })
+	assert.Equal(w.t, "it is also used by constraint noted on table notes, view report", reasonFor("hourly", changes))
+	assert.Equal(w.t, []string{"hourly", "notes"}, tables(w.t, pool))
+	assert.Empty(w.t, w.content())
 }

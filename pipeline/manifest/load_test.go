@@ -7,9 +7,15 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/sr"
+	"github.com/twmb/franz-go/pkg/sr/srfake"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protodesc"
+	"google.golang.org/protobuf/types/descriptorpb"
 
 	"github.com/sawtile/sawtile/codec/message"
 	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/internal/protosource"
 	"github.com/sawtile/sawtile/spec"
 )
 
@@ -53,6 +59,7 @@ func TestOneMistakeInAPipelineGivesOneFaultAndShowsNoSecret(t *testing.T) {
 		{groups, "groups: [{name: spend, cutover: soon}]", "want a time"},
 		{groups, "rollups: [hourly]", "go nowhere"},
 		{groups, "rollups: [{name: hourly, table: t}]", "needs the pipeline's database"},
+		{groups, "database: postgres://host\nrollups: [{name: hourly, table: " + strings.Repeat("t", 64) + "}]", "1 to 63 bytes"},
 		{groups, "rollups: [{name: hourly, topic: a, file: b.csv}]", "more than one destination"},
 		{groups, "rollups: [{name: hourly, file: b.xlsx}]", ".jsonl"},
 		{groups, "rollups: [{name: hourly, topic: purchases}]", "already used for the Source purchases"},
@@ -79,9 +86,28 @@ func TestOneMistakeInAPipelineGivesOneFaultAndShowsNoSecret(t *testing.T) {
 	}
 }
 
+func TestTwoPipelinesDoNotWriteToOnePlace(t *testing.T) {
+	const first = payments + "database: ${DATABASE}\nrollups: [{name: hourly, table: t}, {name: daily, file: rows.csv}]\n"
+	const second = "kind: Pipeline\nname: second\nbrokers: b\nstore: ${SAME_STORE}\ndatabase: postgres://host\n"
+	for members, want := range map[string]string{
+		"groups: [spend]":                            `"spend" is already run on this store`,
+		"rollups: [{name: other, table: t}]":         `the rows of "hourly" already go there`,
+		"rollups: [{name: other, file: ./rows.csv}]": `the rows of "daily" already go there`,
+	} {
+		w := newWorld(t, purchases, spend, hourly, strings.Replace(hourly, "hourly", "daily", 1), strings.Replace(hourly, "hourly", "other", 1), first, second+members)
+		w.env["DATABASE"], w.env["SAME_STORE"] = "postgres://host", w.env["STORE"]
+		if faults := w.faults(); assert.Len(t, faults, 1) {
+			assert.Contains(t, faults[0], want)
+		}
+		delete(w.env, "STORE")
+		w.edit("all.yaml", "table: t}, {name: daily, file: rows.csv", "table: '${UNSET}'}, {name: daily, file: '${UNSET}'")
+		assert.Len(t, w.load("second").pipelines, 1, "the other's variables are not needed")
+	}
+}
+
 func TestAVariableIsTextAndOnlyInSettings(t *testing.T) {
 	const password = "a@b/c: #${X} [%41"
-	w := newWorld(t, purchases, spend+`where: card != "${CARD}"`+"\n", strings.Replace(payments, "${STORE}", "redis://:${PASSWORD}@${HOST}/0\ntoken: a$${B}$c${HOST}", 1))
+	w := newWorld(t, purchases, spend+`where: card != "${CARD}"`+"\n", strings.Replace(payments, "${STORE}", "redis://:${PASSWORD}@${HOST}/0?username=a@b\ntoken: a$${B}$c${HOST}", 1))
 	w.env["PASSWORD"], w.env["HOST"], w.env["CARD"] = password, "host:1", "c42"
 	d := w.load("").pipelines[0]
 	store := must(url.Parse(d.storeURL))
@@ -105,14 +131,26 @@ const (
 	nestedProto = "syntax = \"proto3\";\npackage shop;\nmessage S { bool open = 1; }\nmessage P { string card = 1; int64 ts = 2; int64 cents = 3; S shop = 4; }\n"
 )
 
+func descriptorSet() string {
+	file := protodesc.ToFileDescriptorProto(must(protosource.NewFiles().Add("p.proto", nestedProto)))
+	return string(must(proto.Marshal(&descriptorpb.FileDescriptorSet{File: []*descriptorpb.FileDescriptorProto{file}})))
+}
+
 func TestFieldsComeFromASchema(t *testing.T) {
+	registry := srfake.New()
+	defer registry.Close()
+	registry.SeedSchema("p-value", 1, 7, sr.Schema{Schema: nestedProto, Type: sr.TypeProtobuf})
+	const protobuf, asSecondMessageOfSchema7 = "\x0a\x01c\x10\x01\x18\x07\x22\x02\x08\x01", "\x00\x00\x00\x00\x07\x02\x02"
 	for settings, value := range map[string]string{
-		"schema: p.avsc":                   "\x02c\x02\x0e\x01\x02\x00",
-		"schema: p.proto\nmessage: shop.P": "\x0a\x01c\x10\x01\x18\x07\x22\x02\x08\x01",
+		"schema: p.avsc":                                                 "\x02c\x02\x0e\x01\x02\x00",
+		"schema: p.proto\nmessage: shop.P":                               protobuf,
+		"schema: p.binpb\nmessage: shop.P":                               protobuf,
+		"subject: p-value\nmessage: shop.P\nregistry: " + registry.URL(): asSecondMessageOfSchema7 + protobuf,
 	} {
 		w := newWorld(t, "kind: Source\nname: purchases\nfields: {ts: unix_s}\n"+settings+"\n", spend+"where: shop_open\n", payments)
 		w.write("p.avsc", "\ufeff"+nestedAvro)
 		w.write("p.proto", nestedProto)
+		w.write("p.binpb", descriptorSet())
 		d := w.load("").pipelines[0]
 		fields, row := d.members[0].plan.Fields, make(event.Row, 4)
 		require.Equal(t, []string{"ts", "card", "cents", "shop_open"}, fields.Names())
@@ -131,9 +169,12 @@ func TestASourceThatContradictsItselfOrItsSchema(t *testing.T) {
 		avro + "fields: {ts: unix_s, x: {type: int, from: shop.open}}": "shop.open as bool, which cannot be read as int",
 		avro + "fields: {ts: unix_s, cents: list<int>}":                "cannot be read as list<int>",
 		avro + "fields: {ts: unix_s, either: string, cent: int}":       `"cent" (did you mean "cents"?)`,
-		avro + "subject: s":                 "not both",
-		"schema: missing.avsc":              "missing.avsc",
-		"schema: p.proto":                   "set message",
+		avro + "subject: s":                   "not both",
+		"schema: missing.avsc":                "missing.avsc",
+		"schema: p.proto":                     "set message",
+		"schema: p.binpb":                     "give its name with its package",
+		"schema: text.binpb\nmessage: shop.P": "not a descriptor set",
+		"schema: p.binpb\nmessage: shop.P\nfields: {ts: timestamp}": "line 5: source.fields.ts: the schema has ts as a number",
 		"subject: s":                        "needs a registry",
 		"subject: s\nregistry: ${REGISTRY}": "REGISTRY is not set",
 		fields + "encoding: avro":           "needs an .avsc file",
@@ -145,6 +186,8 @@ func TestASourceThatContradictsItselfOrItsSchema(t *testing.T) {
 		w := newWorld(t, "kind: Source\nname: purchases\n"+settings+"\n", spend, payments)
 		w.write("p.avsc", nestedAvro)
 		w.write("p.proto", nestedProto)
+		w.write("p.binpb", descriptorSet())
+		w.write("text.binpb", nestedProto)
 		faults := w.faults()
 		assert.Contains(t, faults[0], want)
 		for _, more := range faults[1:] {

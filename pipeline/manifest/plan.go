@@ -31,6 +31,7 @@ func (s *site) plan(ctx context.Context, creators map[identity]string) (changes 
 	if err != nil {
 		return nil, err
 	}
+	var resumes bool
 	for _, n := range s.needs() {
 		record := records[n.identity]
 		delete(records, n.identity)
@@ -38,12 +39,17 @@ func (s *site) plan(ctx context.Context, creators map[identity]string) (changes 
 		if err != nil {
 			return nil, n.failed(err)
 		}
-		if change.Action == Create && n.kind != kindDefinition {
-			if creator := creators[n.identity]; creator != "" {
-				change.Action, change.Reason = Use, "the pipeline "+creator+" creates it"
-			} else {
-				creators[n.identity] = s.name
-			}
+		switch {
+		case n.kind == kindConsumerGroup && change.Action != Create:
+			resumes = true
+		case change.Action != Create:
+		case n.kind == kindDefinition && resumes:
+			change.Reason += "; it starts at the pipeline's offsets, without the events before them"
+		case n.kind == kindDefinition:
+		case creators[n.identity] != "":
+			change.Action, change.Reason = Use, "the pipeline "+creators[n.identity]+" creates it"
+		default:
+			creators[n.identity] = s.name
 		}
 		changes = append(changes, change)
 	}

@@ -6,10 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"log/slog"
 	"net"
 	"slices"
 	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/sawtile/sawtile"
 	"github.com/sawtile/sawtile/internal/plan"
@@ -87,6 +90,16 @@ func (s *site) run(ctx context.Context, listener net.Listener, log *slog.Logger)
 		if m.plan.Rollup == nil {
 			t.Groups, groups = append(t.Groups, (*sawtile.Group)(handle)), append(groups, (*sawtile.Group)(handle))
 			continue
+		}
+		if m.sink.file != "" {
+			// Two instances would write over each other's rows.
+			lock, err := vfs.Default.Lock(m.sink.file + ".lock")
+			if _, cannotOpen := errors.AsType[*fs.PathError](err); cannotOpen {
+				return err
+			} else if err != nil {
+				return fmt.Errorf("another instance writes to %s, and each needs a file of its own: %w", m.sink.file, err)
+			}
+			defer lock.Close()
 		}
 		rows, err := s.openSink(ctx, m)
 		if err != nil {

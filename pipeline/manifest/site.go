@@ -35,6 +35,8 @@ type resource interface {
 	create(ctx context.Context, mark string) (id string, err error)
 	// update makes one that exists fit, and notes that in the record.
 	update(ctx context.Context, record *ownership) error
+	// users names what is seen to need it, apart from its owners.
+	users(ctx context.Context) ([]string, error)
 	remove(ctx context.Context, id string) error
 }
 
@@ -109,7 +111,7 @@ func (d *deployment) visit(ctx context.Context, mode access, use func(*site) err
 func (s *site) needs() (needs []need) {
 	addTopic := func(name string, partitions int) {
 		if name != "" {
-			needs = append(needs, need{identity{kindTopic, s.cluster, name}, &topic{s.kafka, name, partitions}})
+			needs = append(needs, need{identity{kindTopic, s.cluster, name}, &topic{client: s.kafka, name: name, partitions: partitions}})
 		}
 	}
 	for _, from := range s.sources {
@@ -134,7 +136,7 @@ func (s *site) reach(i identity) resource {
 	case i.kind == kindDefinition:
 		return &definition{store: s.store, name: i.name}
 	case i.kind == kindTopic && i.place == s.cluster:
-		return &topic{client: s.kafka, name: i.name}
+		return &topic{client: s.kafka, name: i.name, reader: s.consumerGroup()}
 	case i.kind == kindConsumerGroup && i.place == s.cluster:
 		return &consumerGroup{s.kafka, i.name}
 	case i.kind == kindTable && i.place == s.database:

@@ -13,7 +13,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/sawtile/sawtile"
-	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/internal/pgtable"
 	"github.com/sawtile/sawtile/internal/plan"
 	"github.com/sawtile/sawtile/sink/pgsink"
 )
@@ -21,11 +21,17 @@ import (
 const (
 	identifyDatabase = `SELECT concat_ws('/', system_identifier, current_database(), current_schema()) FROM pg_control_system()`
 	identifyTable    = `SELECT oid::text, coalesce(obj_description(oid, 'pg_class'), '') FROM pg_class WHERE oid = to_regclass($1::text)`
-	listColumns      = `SELECT attname::text, format_type(atttypid, NULL), attnotnull AND NOT atthasdef AND attidentity = ''
-		FROM pg_attribute WHERE attrelid = to_regclass($1::text) AND attnum > 0 AND NOT attisdropped ORDER BY attnum`
-	hasUniqueKey = `SELECT EXISTS (SELECT FROM pg_index, LATERAL (SELECT array_agg(attname::text) AS names FROM pg_attribute
+	hasUniqueKey     = `SELECT EXISTS (SELECT FROM pg_index, LATERAL (SELECT array_agg(attname::text) AS names FROM pg_attribute
 		WHERE attrelid = indrelid AND attnum = ANY ((indkey::int2[])[:indnkeyatts - 1])) k
-		WHERE indrelid = to_regclass($1::text) AND indisunique AND indpred IS NULL AND names @> $2::text[] AND names <@ $2::text[])`
+		WHERE indrelid = to_regclass($1::text) AND indisunique AND indimmediate AND indisvalid AND indpred IS NULL
+		AND names @> $2::text[] AND names <@ $2::text[])`
+	// What is a part of the table, such as its own constraints, goes with it.
+	listDependents = `SELECT array_agg(DISTINCT coalesce(
+			(SELECT pg_describe_object('pg_class'::regclass, ev_class, 0) FROM pg_rewrite r WHERE r.tableoid = classid AND r.oid = objid),
+			pg_describe_object(classid, objid, 0)))
+		FROM pg_depend d WHERE refclassid = 'pg_class'::regclass AND refobjid = to_regclass($1::text) AND deptype = 'n'
+		AND NOT EXISTS (SELECT FROM pg_depend part WHERE part.deptype IN ('a', 'i')
+			AND (part.classid, part.objid, part.refclassid, part.refobjid) = (d.classid, d.objid, d.refclassid, d.refobjid))`
 )
 
 // table is a rollup's. Its id is its OID, and its mark is its comment.
@@ -35,60 +41,31 @@ type table struct {
 	rollup *plan.Plan
 }
 
-func quote(name string) string { return pgx.Identifier{name}.Sanitize() }
-
 func (t *table) look(ctx context.Context, _ *ownership) (sighting, error) {
 	seen := sighting{exists: true}
-	err := t.pool.QueryRow(ctx, identifyTable, quote(t.name)).Scan(&seen.id, &seen.mark)
+	err := t.pool.QueryRow(ctx, identifyTable, pgtable.Quote(t.name)).Scan(&seen.id, &seen.mark)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return sighting{}, nil
 	}
 	return seen, err
 }
 
-var sqlTypes = map[event.Type]string{event.String: "text", event.Int: "bigint", event.Double: "double precision",
-	event.Bool: "boolean", event.Bytes: "bytea", event.Timestamp: "timestamp with time zone", event.List: "jsonb", event.Map: "jsonb"}
-
 // assess foresees, by reading alone, what [pgsink.Open] will do.
 func (t *table) assess(ctx context.Context, seen sighting, _ *ownership) (Action, string, error) {
-	columns, keys := t.rollup.RowColumns(), len(t.rollup.KeyColumns)
-	for _, c := range columns {
-		if len(c.Name) > maxTableBytes {
-			return Refuse, fmt.Sprintf("the name of the column %q is longer than PostgreSQL's limit of %d bytes", c.Name, maxTableBytes), nil
-		}
-	}
 	if !seen.exists {
 		return Create, "it is missing", nil
 	}
-	var faults, additions []string
-	var name, sqlType string
-	var needsValue, unique bool
-	has := map[string]bool{}
-	rows, _ := t.pool.Query(ctx, listColumns, quote(t.name)) // ForEachRow reports the error
-	_, err := pgx.ForEachRow(rows, []any{&name, &sqlType, &needsValue}, func() error {
-		if i := columns.Index(name); i < 0 && needsValue {
-			faults = append(faults, fmt.Sprintf("its column %q needs a value", name))
-		} else if has[name] = true; i >= 0 && sqlType != sqlTypes[columns[i].Type.Kind()] {
-			faults = append(faults, fmt.Sprintf("its column %q is %s, not %s", name, sqlType, sqlTypes[columns[i].Type.Kind()]))
-		}
-		return nil
-	})
-	for i, c := range columns {
-		if isFeature := i >= len(columns)-len(t.rollup.Features); !has[c.Name] && isFeature {
-			additions = append(additions, c.Name)
-		} else if !has[c.Name] {
-			faults = append(faults, fmt.Sprintf("it has no column %q", c.Name))
-		}
-	}
-	key := columns[:keys+2].Names()
-	if err = cmp.Or(err, t.pool.QueryRow(ctx, hasUniqueKey, quote(t.name), key).Scan(&unique)); !unique {
-		faults = append(faults, "it has no unique key on "+strings.Join(key, ", "))
+	columns := t.rollup.RowColumns()
+	key, unique := columns[:len(t.rollup.KeyColumns)+2].Names(), false
+	fit, err := pgtable.Compare(ctx, t.pool, t.name, columns)
+	if err = cmp.Or(err, t.pool.QueryRow(ctx, hasUniqueKey, pgtable.Quote(t.name), key).Scan(&unique)); !unique {
+		fit.Faults = append(fit.Faults, "it has no unique key on "+strings.Join(key, ", "))
 	}
 	switch {
-	case faults != nil:
-		return Refuse, "it does not fit the rollup: " + strings.Join(faults, "; "), err
-	case additions != nil:
-		return Update, "it gains the columns " + listSome(additions), err
+	case fit.Faults != nil:
+		return Refuse, fit.Err().Error(), err
+	case fit.Lacks != nil:
+		return Update, "it gains the columns " + listSome(fit.Lacks.Names()), err
 	}
 	return Keep, "", err
 }
@@ -131,7 +108,7 @@ func (t *table) publish(ctx context.Context, tx pgx.Tx, mark string, id *string)
 	if _, err := tx.Exec(ctx, statements); err != nil {
 		return err
 	}
-	return tx.QueryRow(ctx, identifyTable, quote(t.name)).Scan(id, nil)
+	return tx.QueryRow(ctx, identifyTable, pgtable.Quote(t.name)).Scan(id, nil)
 }
 
 func (t *table) update(ctx context.Context, _ *ownership) error {
@@ -139,17 +116,23 @@ func (t *table) update(ctx context.Context, _ *ownership) error {
 	return err
 }
 
-// remove checks the id under a lock. It fails, rather than cascade, if a view depends on the table.
+// users lists the views and foreign keys that depend on the table.
+func (t *table) users(ctx context.Context) (names []string, err error) {
+	err = t.pool.QueryRow(ctx, listDependents, pgtable.Quote(t.name)).Scan(&names)
+	return names, err
+}
+
+// remove checks the id under a lock, and never cascades.
 func (t *table) remove(ctx context.Context, id string) error {
 	return pgx.BeginFunc(ctx, t.pool, func(tx pgx.Tx) error {
-		if _, err := tx.Exec(ctx, "LOCK TABLE "+quote(t.name)); err != nil {
+		if _, err := tx.Exec(ctx, "LOCK TABLE "+pgtable.Quote(t.name)); err != nil {
 			return err
 		}
 		var now string
-		if err := tx.QueryRow(ctx, identifyTable, quote(t.name)).Scan(&now, nil); err != nil || now != id {
+		if err := tx.QueryRow(ctx, identifyTable, pgtable.Quote(t.name)).Scan(&now, nil); err != nil || now != id {
 			return err
 		}
-		_, err := tx.Exec(ctx, "DROP TABLE "+quote(t.name))
+		_, err := tx.Exec(ctx, "DROP TABLE "+pgtable.Quote(t.name))
 		return err
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"time"
 
@@ -28,6 +29,8 @@ type topic struct {
 	name   string
 	// partitions is 0 for the brokers' default.
 	partitions int
+	// reader is the pipeline's own consumer group.
+	reader string
 }
 
 // clusterID also checks that the brokers answer.
@@ -116,6 +119,30 @@ func (t *topic) create(ctx context.Context, mark string) (string, error) {
 }
 
 func (t *topic) update(context.Context, *ownership) error { return nil }
+
+// users lists the other consumer groups that have offsets on the topic or are reading it. A pipeline
+// on another store is among them, though not in the record.
+func (t *topic) users(ctx context.Context) (names []string, _ error) {
+	admin := kadm.NewClient(t.client)
+	listed, err := admin.ListGroups(ctx)
+	if delete(listed, t.reader); err != nil || len(listed) == 0 {
+		return nil, err
+	}
+	described, err := admin.DescribeGroups(ctx, listed.Groups()...)
+	if err != nil {
+		return nil, err
+	}
+	commits := admin.FetchManyOffsets(ctx, listed.Groups()...)
+	for _, name := range listed.Groups() {
+		group := described[name]
+		if len(commits[name].Fetched[t.name]) > 0 || slices.Contains(group.JoinTopics(), t.name) {
+			names = append(names, "consumer group "+name)
+		} else if err := commits[name].Err; err != nil && !errors.Is(err, kerr.GroupIDNotFound) && !errors.Is(err, kerr.GroupAuthorizationFailed) {
+			return nil, fmt.Errorf("the offsets of the consumer group %q: %w", name, err)
+		}
+	}
+	return names, nil
+}
 
 // remove goes by the id, so that it cannot hit a topic that has been created again meanwhile.
 func (t *topic) remove(ctx context.Context, id string) error {

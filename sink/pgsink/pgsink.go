@@ -10,6 +10,7 @@
 package pgsink
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +21,7 @@ import (
 
 	"github.com/sawtile/sawtile"
 	"github.com/sawtile/sawtile/event"
+	"github.com/sawtile/sawtile/internal/pgtable"
 )
 
 // rowsPerStatement bounds a statement's memory, and the time for which it holds its locks.
@@ -58,17 +60,14 @@ func (s *Sink) prepare(ctx context.Context, tx pgx.Tx) error {
 	if _, err := tx.Exec(ctx, "SELECT pg_advisory_xact_lock(hashtext('sawtile pgsink'), hashtext($1::text))", s.table.name); err != nil {
 		return err
 	}
-	rows, _ := tx.Query(ctx, describeColumns, quote(s.table.name)) // CollectRows reports the error
-	existing, err := pgx.CollectRows(rows, pgx.RowToStructByPos[existingColumn])
-	if err != nil {
+	fit, err := pgtable.Compare(ctx, tx, s.table.name, s.table.columns)
+	if err = cmp.Or(err, fit.Err()); err != nil {
 		return err
 	}
-	change, err := s.table.changeFrom(existing)
-	if err == nil && change != "" {
-		_, err = tx.Exec(ctx, change)
-	}
-	if err != nil {
-		return err
+	if change := s.table.change(fit); change != "" {
+		if _, err := tx.Exec(ctx, change); err != nil {
+			return err
+		}
 	}
 	if _, err := tx.Exec(ctx, s.upsert, s.table.arrays(nil)...); err != nil {
 		return fmt.Errorf("it cannot take rows by the unique key (%s): %w", s.table.identity(), err)
