@@ -36,7 +36,7 @@ func (f *csvFile) parseLocalNumber(c *column, cell string) (event.Value, error) 
 	if mark == comma {
 		if f.sawComma = true; c.assumedLine != 0 {
 			return event.Value{}, fileError{fmt.Errorf("line %d was read with a decimal point, but %s on line %d has a decimal comma; "+
-				"save the file without thousands separators and with one decimal mark", c.assumedLine, quote(cell), f.text.rowLine)}
+				"save the file without thousands separators and with one decimal mark", c.assumedLine, quote(cell), f.rowLine)}
 		}
 	}
 	if strict == "" {
@@ -79,7 +79,7 @@ func (f *csvFile) settleMark(c *column, cell string) (marks, error) {
 			return 0, err
 		}
 		if sample.marks == point || (sample.marks == 0 && !semicolons) {
-			c.assumedLine = f.text.rowLine
+			c.assumedLine = f.rowLine
 			return point, nil
 		}
 	}

@@ -144,7 +144,7 @@ func (f *File) Content() *io.SectionReader {
 func (f *File) EndsMidLine() bool {
 	var last [1]byte
 	_, err := f.content.ReadAt(last[:], f.content.Size()-1)
-	return err == nil && !f.kind.binary && !f.gzipped && !strings.Contains("\n\r\x00", string(last[:])) // UTF-16 may end in a zero
+	return err == nil && !f.kind.binary && !f.gzipped && !bytes.ContainsAny(last[:], "\n\r\x00") // UTF-16 may end in a zero
 }
 
 // Place names a [Record.Line] of the file for a message.

@@ -12,7 +12,7 @@ const lookaheadRows = 100
 // rowsAhead yields the cells of the next rows that are not blank, and consumes nothing.
 func (f *csvFile) rowsAhead(row *splitter) iter.Seq[[]string] {
 	return func(yield func([]string) bool) {
-		rest := f.text.unread
+		rest := f.unread
 		for range lookaheadRows {
 			length, err := row.split(rest)
 			if err != nil || (filled(row.cells) > 0 && !yield(row.cells)) {

@@ -31,7 +31,7 @@ func (f *csvFile) surveyWhole() (*evidence, error) {
 
 // survey reads the file again from its start, up to the given number of rows.
 func (f *csvFile) survey(rows int) (*evidence, error) {
-	again, err := openCSV(f.text.file, f.wanted)
+	again, err := openCSV(f.file, f.wanted)
 	if err != nil {
 		return nil, err
 	}
