@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"time"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
@@ -49,7 +50,7 @@ func fill[T any](r read, key, request map[string]T, at *T, parse func(*event.Fie
 		if row, atErr = rowOf(event.Schema{atField}, map[string]T{"at": *at}, parse); atErr != nil {
 			atErr = errors.New("at: want a time in RFC 3339, such as 2026-03-01T12:00:00Z; in a URL, write + as %2B")
 		} else if !row[0].IsNull() {
-			r.query.At = row[0].Time()
+			r.query.At = row[0].Time().Add(time.Nanosecond) // the zero time would ask for the present
 		}
 	}
 	if keyErr == nil { // the reader would refuse it too, but not as the caller's fault

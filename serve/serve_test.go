@@ -84,6 +84,7 @@ func TestOneKeyAndABatchGiveTheSameAnswerWithIntsIntact(t *testing.T) {
 	}
 	assert.Contains(t, ask(h, "/a%2Fb?shop=x&user=1"), `"features":{"cents_sum":null,"rest":null},"exact":true,"last_event":null`)
 	assert.Contains(t, ask(h, "/all?at=1970-01-01T00:00:30Z"), `"exact":false`)
+	assert.Contains(t, ask(h, "/all?at=0001-01-01T00:00:00Z"), `"at":"0001-01-01T00:00:00Z"`)
 }
 
 func TestEachKeyHasItsOwnError(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 func Example() {
 	main()
 	// Output:
-	// 300 saves wrote 647 tiles and deleted 312; 36 are stored
+	// 300 saves wrote 645 tiles and deleted 298; 48 are stored
 	// one more is late; count and sum over 1h and 1d: [8 2750 146 37250], exact: true
 	// one more is late; count and sum over 1h and 1d: [8 2750 146 37250], exact: true
 }

@@ -72,13 +72,13 @@ func (t *Table) AddBatch(b *Batch, outcomes []event.Outcome) {
 	var busy []int
 	var first, start int32
 	for i := range t.shards {
-		free := t.shards[i].mu.TryLock()
-		if !free {
+		switch {
+		case !t.shards[i].mu.TryLock():
 			busy = append(busy, i)
 			t.addHeld(b, b.order[start:ends[i]-counts[i]], t.shards[first:i], outcomes)
-		} else if ends[i]-start >= mostHeld || i == shards-1 {
+		case ends[i]-start >= mostHeld || i == shards-1:
 			t.addHeld(b, b.order[start:ends[i]], t.shards[first:i+1], outcomes)
-		} else {
+		default:
 			continue
 		}
 		first, start = int32(i+1), ends[i]

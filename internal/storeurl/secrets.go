@@ -11,7 +11,7 @@ import (
 )
 
 // errMalformed stands in for the parsers' own errors, which quote the URL.
-var errMalformed = errors.New("the store URL is malformed or has an unknown option " +
+var errMalformed = errors.New("the URL is malformed or has an unknown option " +
 	"(it is not shown, as it may hold a password; in a password, percent-encode any of @ / ? # & % and spaces)")
 
 // parseServerURL also refuses a URL in which an unescaped character may have cut
