@@ -41,7 +41,7 @@ func (r read) answer() event.Value {
 	return event.MapValue([]event.Entry{
 		{Key: "group", Value: event.StringValue(r.plan.Name)},
 		{Key: "key", Value: event.MapValue(key)},
-		{Key: "at", Value: event.TimeValue(r.features.At())},
+		{Key: "at", Value: event.MillisValue(r.features.At().UnixMilli())},
 		{Key: "features", Value: event.MapValue(features)},
 		{Key: "exact", Value: event.BoolValue(r.features.Exact())},
 		{Key: "last_event", Value: event.TimeValue(last)},
