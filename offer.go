@@ -20,9 +20,7 @@ func (w *Writer[T]) AddAt(ctx context.Context, lane *Lane, position Position, va
 	s := w.scratch.Get().(*scratch[T])
 	defer w.scratch.Put(s)
 	s.value = value
-	w.prepare(&s.value, &s.offers[0])
-	s.offers[0].Position = string(position)
-	return w.offerOne(ctx, s, lane)
+	return w.offerOne(ctx, s, lane, position)
 }
 
 // AddBatchAt is [Writer.AddBatch] for events that each have a position in a lane. The events of
@@ -69,9 +67,11 @@ func (w *Writer[T]) prepare(value *T, o *plan.Offer) {
 	o.Outcome, o.Err = w.fill(value, &o.Event)
 }
 
-// offerOne offers the scratch's event, which has been prepared.
-func (w *Writer[T]) offerOne(ctx context.Context, s *scratch[T], lane *Lane) (event.Outcome, error) {
+// offerOne offers the scratch's event, with a lane and a position or with neither.
+func (w *Writer[T]) offerOne(ctx context.Context, s *scratch[T], lane *Lane, position Position) (event.Outcome, error) {
 	o := &s.offers[0]
+	w.prepare(&s.value, o)
+	o.Position = string(position)
 	err := w.engine.offer(ctx, lane, s.offers[:1], o.Position, nil)
 	w.report(&s.value, &o.Event, o.Outcome, o.Err)
 	return o.Outcome, cmp.Or(err, failureOf(o))
@@ -124,8 +124,6 @@ func (c *core) offer(ctx context.Context, lane *Lane, offers []plan.Offer, throu
 	l := c.stored.Default
 	if lane != nil {
 		l = lane.lane
-	} else {
-		through = ""
 	}
 	err := c.stored.Add(ctx, l, offers, through, scoring)
 	if err == nil && c.options.WriteThrough {

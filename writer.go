@@ -59,8 +59,7 @@ func (w *Writer[T]) Add(ctx context.Context, value T) (outcome event.Outcome, er
 	if s.value = value; w.engine.features != nil {
 		outcome, err = w.addInMemory(&s.value, &s.offers[0].Event, w.engine.clock.millis())
 	} else {
-		w.prepare(&s.value, &s.offers[0])
-		outcome, err = w.offerOne(ctx, s, nil)
+		outcome, err = w.offerOne(ctx, s, nil, "")
 	}
 	w.scratch.Put(s)
 	return outcome, err

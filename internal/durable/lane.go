@@ -55,9 +55,6 @@ type Lane struct {
 	sharedUntil int64
 }
 
-// Name returns the lane's name.
-func (l *Lane) Name() string { return l.name }
-
 func checkLaneName(name string) error {
 	if name == "" || len(name) > MaxLaneNameBytes || strings.ContainsFunc(name, unicode.IsControl) {
 		return fmt.Errorf("the lane name %.80q is not 1 to %d bytes without control characters", name, MaxLaneNameBytes)
